@@ -1,0 +1,21 @@
+import * as z from 'zod';
+import { ClassStatus } from '../model/node-classes.ts';
+import { Batch } from './batch.ts';
+import { FleetResult, LaunchStage } from './launch.ts';
+
+/** Everything that reaches a cluster's FIFO queue. Any message may be repeated, late or out of order. */
+export const InboxMessage = z.discriminatedUnion('type', [
+  /** From the cluster's rule, whose input transformer puts the agent's `detail` here and nowhere else. */
+  z.object({ type: z.literal('Facts'), batch: Batch }),
+  /** The one-minute backstop for a silent agent. */
+  z.object({ type: z.literal('Tick') }),
+  /** The workflow has EC2's answer, and waits on the token until every node has registered. */
+  z.object({ type: z.literal('FleetAnswered'), launchId: z.string(), result: FleetResult, taskToken: z.string() }),
+  /** The workflow waits on the token until every node is open. */
+  z.object({ type: z.literal('AwaitingOpen'), launchId: z.string(), taskToken: z.string() }),
+  z.object({ type: z.literal('DeadlineMissed'), launchId: z.string(), stage: LaunchStage }),
+  /** The workflow ran out of retries without an answer, so instances may or may not exist. */
+  z.object({ type: z.literal('LaunchInterrupted'), launchId: z.string(), execution: z.string(), cause: z.string() }),
+  z.object({ type: z.literal('ClassResolved'), name: z.string(), specHash: z.string(), status: ClassStatus }),
+]);
+export type InboxMessage = z.infer<typeof InboxMessage>;

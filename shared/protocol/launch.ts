@@ -1,0 +1,44 @@
+import * as z from 'zod';
+import { Labels } from '../model/labels.ts';
+import { NodeClass } from '../model/node-classes.ts';
+import { CapacityType } from '../model/nodes.ts';
+import { Taint } from '../model/taints.ts';
+
+/** One `CreateFleet` call. It is stored before it is made, and never changes. */
+export const LaunchRequest = z.object({
+  /** Unique in the account: the client token, and the value of the launch tag and label. */
+  id: z.string(),
+  count: z.number(),
+  pool: z.string(),
+  className: z.string(),
+  /** With the pool's kubelet settings already applied. */
+  nodeClass: NodeClass,
+  zone: z.string(),
+  subnetId: z.string(),
+  capacityType: CapacityType,
+  /** The first choice, then the alternatives, cheapest first. */
+  instanceTypes: z.array(z.string()),
+  /** Labels that do not depend on the type. The kubelet registers with those that it is allowed to set. */
+  labels: Labels,
+  /** All that the node registers with: the pool's, its startup taints, and the gate's. */
+  taints: z.array(Taint),
+});
+export type LaunchRequest = z.infer<typeof LaunchRequest>;
+
+/** EC2's known answer. It may hold instances, errors or both. */
+export const FleetResult = z.object({
+  instances: z.array(z.object({ instanceId: z.string(), instanceType: z.string() })),
+  errors: z.array(z.object({ code: z.string(), message: z.string(), instanceType: z.string().optional() })),
+});
+export type FleetResult = z.infer<typeof FleetResult>;
+
+/** The input of a launch-to-ready execution. */
+export interface LaunchInput {
+  readonly request: LaunchRequest;
+}
+
+export const LaunchStage = z.enum(['registered', 'opened']);
+export type LaunchStage = z.infer<typeof LaunchStage>;
+
+/** How long a launch's nodes have to reach each stage, after the one before. */
+export const STAGE_DEADLINE_SECONDS: Readonly<Record<LaunchStage, number>> = { registered: 900, opened: 900 };
