@@ -1,0 +1,55 @@
+import FakeTimers from '@sinonjs/fake-timers';
+import { seededRandom } from './random.ts';
+
+export interface VirtualClock {
+  /** Runs timers until `done` holds (true), or until `limitMs` more of virtual time have passed (false). */
+  runUntil(done: () => boolean, limitMs: number): Promise<boolean>;
+  advance(ms: number): Promise<void>;
+  uninstall(): void;
+}
+
+/** What Node lists while it is about to call back by itself, as opposed to holding something open. */
+const WORK_IN_PROGRESS = /^(Immediate|FSReq|CloseReq)/;
+
+/** Waits until everything that is left to do waits for a timer. */
+async function settle(): Promise<void> {
+  do await new Promise((resolve) => setImmediate(resolve));
+  while (process.getActiveResourcesInfo().some((resource) => WORK_IN_PROGRESS.test(resource)));
+}
+
+/**
+ * Replaces `Date` and the timers for the whole process. It pins `Math.random` too, because libraries draw the jitter
+ * of their delays from it.
+ */
+export function virtualClock(startMs: number): VirtualClock {
+  const clock = FakeTimers.install({
+    now: startMs,
+    toFake: ['Date', 'setTimeout', 'clearTimeout', 'setInterval', 'clearInterval'],
+    shouldClearNativeTimers: true,
+  });
+  const realRandom = Math.random;
+  Math.random = seededRandom(startMs);
+
+  async function runUntil(done: () => boolean, limitMs: number): Promise<boolean> {
+    let expired = false;
+    const limit = clock.setTimeout(() => {
+      expired = true;
+    }, limitMs);
+    await settle();
+    while (!done() && !expired) {
+      clock.next();
+      await settle();
+    }
+    clock.clearTimeout(limit);
+    return done();
+  }
+
+  return {
+    runUntil,
+    advance: async (ms) => void (await runUntil(() => false, ms)),
+    uninstall: () => {
+      clock.uninstall();
+      Math.random = realRandom;
+    },
+  };
+}
