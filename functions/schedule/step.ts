@@ -1,0 +1,80 @@
+import { acknowledgement } from '../../shared/ledger/commands.ts';
+import { decide } from '../../shared/ledger/decide.ts';
+import { dueEffects, effectsSent } from '../../shared/ledger/effects.ts';
+import type { LedgerEvent } from '../../shared/ledger/events.ts';
+import { fold } from '../../shared/ledger/evolve.ts';
+import { type Measures, measure } from '../../shared/ledger/measures.ts';
+import { receive } from '../../shared/ledger/receive.ts';
+import type { Context, Ledger } from '../../shared/ledger/state.ts';
+import type { Catalog } from '../../shared/model/catalog.ts';
+import type { ClusterLimits } from '../../shared/planner/types.ts';
+import type { InboxMessage } from '../../shared/protocol/inbox.ts';
+import { perform } from './perform.ts';
+import type { EventLog, Outside } from './ports.ts';
+import { type LedgerStore, ledgerStore } from './store.ts';
+
+const APPEND_ATTEMPTS = 3;
+
+export interface SchedulerParts {
+  readonly cluster: string;
+  readonly log: EventLog;
+  readonly outside: Outside;
+  /** Nothing until the base stack has fetched its first catalog. */
+  readonly catalog: () => Promise<Catalog | undefined>;
+  readonly clusterLimits?: ClusterLimits;
+  readonly now: () => number;
+  readonly warn: (message: string, detail: Record<string, unknown>) => void;
+}
+
+export interface StepResult {
+  readonly events: readonly LedgerEvent[];
+  readonly measures: Measures;
+}
+
+interface Outcome {
+  readonly state: Ledger;
+  readonly events: readonly LedgerEvent[];
+}
+
+/** All the messages are folded in before anything is decided. */
+function respond(loaded: Ledger, messages: readonly InboxMessage[], context: Context): Outcome {
+  let state = loaded;
+  const record = (events: LedgerEvent[]): LedgerEvent[] => {
+    state = fold(state, { atMs: context.nowMs, events });
+    return events;
+  };
+  const facts = messages.flatMap((message) => record(receive(state, message, context)));
+  const decisions = record(decide(state, context));
+  return { state, events: [...facts, ...decisions] };
+}
+
+async function commit(store: LedgerStore, messages: readonly InboxMessage[], context: Context): Promise<Outcome> {
+  for (let attempt = 0; attempt < APPEND_ATTEMPTS; attempt++) {
+    const outcome = respond(await store.load(), messages, context);
+    if (await store.append({ atMs: context.nowMs, events: outcome.events }, outcome.state)) return outcome;
+  }
+  throw new Error('Another writer keeps appending to the log');
+}
+
+/** One step: load, decide, append, and only then act. It throws when its messages must be delivered again. */
+export function scheduler(parts: SchedulerParts): (messages: readonly InboxMessage[]) => Promise<StepResult> {
+  const store = ledgerStore(parts.log);
+  return async (messages) => {
+    const catalog = await parts.catalog();
+    if (!catalog) {
+      // Nothing has been launched without a catalog, and the agent sends its batches until they are acknowledged.
+      parts.warn('Waiting for the first catalog of instance types', {});
+      return { events: [], measures: measure(await store.load(), parts.now()) };
+    }
+    const nowMs = parts.now();
+    const context = { cluster: parts.cluster, nowMs, catalog, clusterLimits: parts.clusterLimits };
+    const { state, events } = await commit(store, messages, context);
+    const acknowledgements = messages.some(({ type }) => type === 'Facts') ? [acknowledgement(state)] : [];
+    const sent = await perform(parts, dueEffects(state, context), acknowledgements, nowMs);
+    // Losing this append only means that the effects are sent once more.
+    const receipt = { atMs: nowMs, events: effectsSent(sent) };
+    await store.append(receipt, fold(state, receipt));
+    await store.snapshotIfDue().catch((error: unknown) => parts.warn('A snapshot could not be saved', { error }));
+    return { events, measures: measure(state, nowMs) };
+  };
+}

@@ -1,0 +1,94 @@
+import { contentHash } from '../model/hash.ts';
+import type { NodeClass } from '../model/node-classes.ts';
+import type { Command } from '../protocol/commands.ts';
+import type { LaunchRequest } from '../protocol/launch.ts';
+import { awaitsLookup } from './classes.ts';
+import { openNode, reportContent } from './commands.ts';
+import type { LedgerEvent } from './events.ts';
+import { executionName } from './launches.ts';
+import { type Context, hasReached, inOrder, type Ledger, type Letter } from './state.ts';
+import { isCurrent } from './sync.ts';
+import { MINUTE_MS, SECOND_MS } from './time.ts';
+
+/** Something that the stored state asks of the outside. Doing it twice is the same as doing it once. */
+export type Effect = { readonly id: string } & (
+  | { readonly type: 'StartLaunch'; readonly request: LaunchRequest }
+  | { readonly type: 'ResumeWorkflow'; readonly taskToken: string }
+  | { readonly type: 'ResolveClass'; readonly name: string; readonly specHash: string; readonly nodeClass: NodeClass }
+  | { readonly type: 'Terminate'; readonly instanceId: string }
+  | { readonly type: 'DeadLetter'; readonly letter: Letter }
+  | { readonly type: 'Command'; readonly command: Command }
+);
+
+/** An effect whose result has not shown by then is sent again. */
+const REPEAT_AFTER_MS = 30 * SECOND_MS;
+const REFRESH_CLASS_MS = 5 * MINUTE_MS;
+const RECHECK_BROKEN_CLASS_MS = MINUTE_MS;
+const REPORT_AT_MOST_EVERY_MS = 2 * SECOND_MS;
+const REPORT_AT_LEAST_EVERY_MS = 5 * MINUTE_MS;
+
+function isDue({ sentAtMs }: Ledger, id: string, nowMs: number): boolean {
+  return nowMs - sentAtMs.get(id, -Infinity) >= REPEAT_AFTER_MS;
+}
+
+function launchStarts(state: Ledger, { nowMs }: Context): Effect[] {
+  return inOrder(state.launches)
+    .filter(([, launch]) => nowMs >= launch.startAtMs && isDue(state, executionName(launch), nowMs))
+    .map(([, launch]) => ({ type: 'StartLaunch', id: executionName(launch), request: launch.request }));
+}
+
+function resumptions({ waits, newNodes }: Ledger): Effect[] {
+  const byLaunch = newNodes.groupBy(({ launchId }) => launchId);
+  return inOrder(waits)
+    .filter(([, { launchId, stage }]) => byLaunch.get(launchId)?.every((node) => hasReached(node, stage)) ?? true)
+    .map(([id, { taskToken }]) => ({ type: 'ResumeWorkflow', id, taskToken }));
+}
+
+function lookups(state: Ledger, { nowMs }: Context): Effect[] {
+  return inOrder(state.classes).flatMap(([name, { specHash, changedAtMs, resolved }]): Effect[] => {
+    const nodeClass = state.view.nodeClass.get(name);
+    const id = `resolve/${name}/${specHash}/${changedAtMs}`;
+    const keepsMs = resolved?.status.problem ? RECHECK_BROKEN_CLASS_MS : REFRESH_CLASS_MS;
+    const isFresh = resolved !== undefined && nowMs - resolved.atMs < keepsMs;
+    if (!nodeClass || isFresh || !isDue(state, id, nowMs)) return [];
+    return [{ type: 'ResolveClass', id, name, specHash, nodeClass }];
+  });
+}
+
+function openings(state: Ledger, context: Context): Effect[] {
+  return inOrder(state.newNodes).flatMap(([nodeId, node]): Effect[] => {
+    // With the epoch in the id, an agent that has just taken over gets its jobs at once.
+    const id = `open/${state.sync.epoch}/${nodeId}/${node.revision}`;
+    const command = node.phase === 'registered' && isDue(state, id, context.nowMs) && openNode(state, node, context);
+    return command ? [{ type: 'Command', id, command }] : [];
+  });
+}
+
+function report(state: Ledger, context: Context): Effect[] {
+  const { nowMs } = context;
+  const sinceLastMs = nowMs - (state.lastReport?.atMs ?? -Infinity);
+  if (sinceLastMs < REPORT_AT_MOST_EVERY_MS || !isCurrent(state.sync, nowMs) || awaitsLookup(state, nowMs)) return [];
+  const content = reportContent(state, context);
+  const id = `report/${state.sync.epoch}/${contentHash(JSON.stringify(content))}`;
+  if (id === state.lastReport?.id && sinceLastMs < REPORT_AT_LEAST_EVERY_MS) return [];
+  return [{ type: 'Command', id, command: { type: 'Report', revision: nowMs, ...content } }];
+}
+
+/** Derived from the stored state alone, so a crash between an append and its effects loses none of them. */
+export function dueEffects(state: Ledger, context: Context): Effect[] {
+  return [
+    ...launchStarts(state, context),
+    ...openings(state, context),
+    ...lookups(state, context),
+    ...resumptions(state),
+    ...inOrder(state.terminations).map(([id, { instanceId }]): Effect => ({ type: 'Terminate', id, instanceId })),
+    ...inOrder(state.letters).map(([id, letter]): Effect => ({ type: 'DeadLetter', id, letter })),
+    ...report(state, context),
+  ];
+}
+
+export function effectsSent(effects: readonly Effect[]): LedgerEvent[] {
+  if (effects.length === 0) return [];
+  const reportId = effects.find((effect) => effect.type === 'Command' && effect.command.type === 'Report')?.id;
+  return [{ type: 'EffectsSent', ids: effects.map(({ id }) => id), ...(reportId && { reportId }) }];
+}

@@ -1,0 +1,102 @@
+import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import type { Node } from '../model/nodes.ts';
+import { isDaemon } from '../model/pods.ts';
+import { STAGE_DEADLINE_SECONDS } from '../protocol/launch.ts';
+import type { LedgerEvent } from './events.ts';
+import { holdAfterFailedBoot } from './holds.ts';
+import { type Context, type Instance, inOrder, type Ledger, type NewNode } from './state.ts';
+import { MINUTE_MS, SECOND_MS } from './time.ts';
+
+/** After a break in the agent's reports, nodes get this long to catch up before any is given up. */
+const STEADY_MS = 5 * MINUTE_MS;
+/** The clock stands in for a workflow that never reports its deadline. */
+const BACKSTOP_MS = 2 * MINUTE_MS;
+const MISSING_PATIENCE_MS = 10 * MINUTE_MS;
+
+const namesByInstance = new WeakMap<ClusterView['node'], ReadonlyMap<string | undefined, string>>();
+
+function nodeNameOf(view: ClusterView, instanceId: string): string | undefined {
+  const names =
+    namesByInstance.get(view.node) ?? new Map(Array.from(view.node, ([name, node]) => [node.instanceId, name]));
+  namesByInstance.set(view.node, names);
+  return names.get(instanceId);
+}
+
+function isSteady({ sync }: Ledger): boolean {
+  return sync.observedAtMs - sync.steadySinceMs >= STEADY_MS;
+}
+
+function mayHoldWorkloads(view: ClusterView, nodeName: string): boolean {
+  return (
+    podsOn(view, nodeName).some((pod) => !isDaemon(pod)) || view.unreadable.some((one) => one.nodeName === nodeName)
+  );
+}
+
+/** Notes the nodes that have registered or opened. */
+export function followNewNodes({ newNodes, view }: Ledger): LedgerEvent[] {
+  return inOrder(newNodes).flatMap(([nodeId, { instanceId, phase }]): LedgerEvent[] => {
+    const nodeName = instanceId === undefined ? undefined : nodeNameOf(view, instanceId);
+    if (nodeName === undefined || phase === 'opened') return [];
+    const registered: LedgerEvent[] = phase === 'launched' ? [{ type: 'NodeRegistered', nodeId, nodeName }] : [];
+    const { gated, ready } = view.node.get(nodeName) ?? {};
+    return ready && !gated ? [...registered, { type: 'NodeOpened', nodeId }] : registered;
+  });
+}
+
+function isOverdue({ phase, phaseAtMs, overdue }: NewNode, nowMs: number): boolean {
+  if (phase !== 'launched' && phase !== 'registered') return false;
+  const deadlineMs = STAGE_DEADLINE_SECONDS[phase === 'launched' ? 'registered' : 'opened'] * SECOND_MS;
+  return overdue === true || nowMs - phaseAtMs >= deadlineMs + BACKSTOP_MS;
+}
+
+function whyNotOpen(state: Ledger, node: NewNode, registered: Node | undefined): string {
+  if (!registered) return 'never joined the cluster';
+  if (!registered.ready) return 'joined, but never became Ready';
+  const own = state.view.pool.get(node.pool)?.taints ?? [];
+  const stuck = registered.taints.filter(
+    ({ key }) => key !== 'node.kubernetes.io/unschedulable' && !own.some((taint) => taint.key === key),
+  );
+  if (stuck.length > 0) return `kept the taint ${stuck.map(({ key }) => key).join(', ')}`;
+  return 'became Ready, but the devices or CSI drivers that its pods need never registered';
+}
+
+function giveUp(state: Ledger, node: NewNode, instanceId: string, nowMs: number): LedgerEvent[] {
+  const { id: nodeId, nodeName } = node;
+  const registered = state.view.node.get(nodeNameOf(state.view, instanceId) ?? '');
+  const vanished = node.phase === 'registered' && !registered;
+  if (!vanished && !isOverdue(node, nowMs)) return [];
+  if (nodeName !== undefined && mayHoldWorkloads(state.view, nodeName)) return [{ type: 'NodeSettled', nodeId }];
+  const fault = vanished ? 'left the cluster before it was ready' : whyNotOpen(state, node, registered);
+  const reason = `${node.instanceType} ${instanceId} in ${node.zone} ${fault}`;
+  return [
+    { type: 'InstanceAbandoned', nodeId, instanceId, reason },
+    ...holdAfterFailedBoot(state, node, reason, nowMs),
+  ];
+}
+
+/** Ends the instances that failed to become nodes. One that may hold a workload is left running. */
+export function abandonFailedNodes(state: Ledger, { nowMs }: Context): LedgerEvent[] {
+  if (!isSteady(state)) return [];
+  return inOrder(state.newNodes).flatMap(([, node]) =>
+    node.instanceId === undefined ? [] : giveUp(state, node, node.instanceId, nowMs),
+  );
+}
+
+function followInstance(state: Ledger, instanceId: string, instance: Instance, nowMs: number): LedgerEvent[] {
+  const { nodeId, nodeName, missingSinceMs } = instance;
+  if (nodeNameOf(state.view, instanceId) !== undefined) return [{ type: 'NodeReturned', instanceId }];
+  if (missingSinceMs === undefined) return [{ type: 'NodeWentMissing', instanceId }];
+  // Another instance may have taken the name, and then the pods under that name are its own.
+  const isEmpty = state.view.node.has(nodeName) || !mayHoldWorkloads(state.view, nodeName);
+  if (!isEmpty || !isSteady(state) || nowMs - missingSinceMs < MISSING_PATIENCE_MS) return [];
+  return [{ type: 'InstanceAbandoned', nodeId, instanceId, reason: `its Node ${nodeName} was deleted` }];
+}
+
+/** An instance whose Node was deleted runs nothing and would be billed for ever. */
+export function abandonDeletedNodes(state: Ledger, { nowMs }: Context): LedgerEvent[] {
+  const inDoubt = state.instances.filter(
+    ({ missingSinceMs }, instanceId) =>
+      missingSinceMs !== undefined || nodeNameOf(state.view, instanceId) === undefined,
+  );
+  return inOrder(inDoubt).flatMap(([instanceId, instance]) => followInstance(state, instanceId, instance, nowMs));
+}

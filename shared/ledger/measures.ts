@@ -1,0 +1,13 @@
+import type { Ledger } from './state.ts';
+import { SECOND_MS } from './time.ts';
+
+export type Measures = Record<'QuarantinedPods' | 'PendingPods' | 'Nodes' | 'AgentSilenceSeconds', number>;
+
+export function measure({ verdicts, view, instances, newNodes, sync }: Ledger, nowMs: number): Measures {
+  return {
+    QuarantinedPods: verdicts.reduce((sum, { state, podCount }) => sum + (state === 'quarantined' ? podCount : 0), 0),
+    PendingPods: view.unbound.count((pod) => pod.unschedulable !== undefined),
+    Nodes: instances.size + newNodes.size,
+    AgentSilenceSeconds: Math.max(0, Math.round((nowMs - sync.observedAtMs) / SECOND_MS)),
+  };
+}

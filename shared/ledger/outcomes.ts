@@ -1,0 +1,125 @@
+import { applyChanges, type ClusterView, podsOn } from '../model/cluster-view.ts';
+import type { FactChange } from '../model/facts.ts';
+import { groupOf, isDaemon, type Pod } from '../model/pods.ts';
+import { liveChecker } from '../planner/live-check.ts';
+import type { LedgerEvent } from './events.ts';
+import { type PendingGroup, pendingGroups } from './pending.ts';
+import { type Context, hasReached, inOrder, type Ledger, type NewNode, type Suspect } from './state.ts';
+import { heldOn, poolsHash, suspectKey } from './suspects.ts';
+import { SECOND_MS } from './time.ts';
+
+/** The scheduler's longest backoff is 10 s, and the agent reports a bound pod within another 10. */
+export const SCHEDULER_PATIENCE_MS = 30 * SECOND_MS;
+/** A node whose room went to other pods is not wasted, but that must not go on for ever either. */
+const CROWDED_OUT_STRIKE = 0.5;
+
+interface Shortfall {
+  readonly group: string;
+  readonly missing: number;
+  readonly pending: PendingGroup;
+}
+
+function shortfallsOf(view: ClusterView, { nodeName, reservations }: NewNode): Shortfall[] {
+  const bound = podsOn(view, nodeName ?? '').countBy(groupOf);
+  return reservations.flatMap(({ group, count }) => {
+    const pending = pendingGroups(view).get(group);
+    const missing = count - bound.get(group, 0);
+    return pending && missing > 0 ? [{ group, missing, pending }] : [];
+  });
+}
+
+/** By group, the pods that nodes which are not open yet are still to take. */
+function awaitedElsewhere({ view, newNodes }: Ledger): Map<string, number> {
+  const awaited = new Map<string, number>();
+  for (const node of newNodes.values()) {
+    if (node.phase === 'opened') continue;
+    for (const { group, missing } of shortfallsOf(view, node)) awaited.set(group, (awaited.get(group) ?? 0) + missing);
+  }
+  return awaited;
+}
+
+function wasCrowdedOut(view: ClusterView, node: NewNode, nodeName: string, podKey: string): boolean {
+  if (liveChecker(view).refusal(podKey, nodeName) === undefined) return false;
+  const room = new Map(node.reservations.map(({ group, count }) => [group, count]));
+  const unplanned: FactChange[] = [];
+  for (const [key, pod] of inOrder(podsOn(view, nodeName))) {
+    const left = room.get(groupOf(pod)) ?? 0;
+    room.set(groupOf(pod), left - 1);
+    if (left <= 0 && !isDaemon(pod)) unplanned.push({ kind: 'pod', key, value: null });
+  }
+  return unplanned.length > 0 && liveChecker(applyChanges(view, unplanned)).refusal(podKey, nodeName) === undefined;
+}
+
+function strike(state: Ledger, node: NewNode, nodeName: string, { pending }: Shortfall, nowMs: number): LedgerEvent[] {
+  const { view } = state;
+  const { key: podKey, pod } = pending.example;
+  const key = suspectKey(view, pod);
+  const previous = state.suspects.get(key);
+  // Nodes planned before the last strike are part of the round that it counted.
+  if (pod.unschedulable === undefined || (previous && node.plannedAtMs < previous.struckAtMs)) return [];
+  const taken = heldOn(view, nodeName, key, pod.workload);
+  const crowdedOut = wasCrowdedOut(view, node, nodeName, podKey);
+  const suspect: Suspect = {
+    workload: pod.workload,
+    strikes: (previous?.strikes ?? 0) + (crowdedOut ? CROWDED_OUT_STRIKE : 1),
+    struckAtMs: nowMs,
+    allowance: 1,
+    partial: (taken > 0 && !crowdedOut) || previous?.partial === true,
+    nodeName,
+    taken,
+    schedulerMessage: pod.unschedulable,
+    poolsHash: poolsHash(view),
+  };
+  return [{ type: 'SuspectRecorded', key, suspect }];
+}
+
+/** A node took the suspect's pods. One that nodes take only a few of is let back by doubling. */
+function acquit(state: Ledger, node: NewNode, pod: Pod): LedgerEvent[] {
+  const key = suspectKey(state.view, pod);
+  const suspect = state.suspects.get(key);
+  if (!suspect || node.plannedAtMs < suspect.struckAtMs) return [];
+  if (!suspect.partial) return [{ type: 'SuspectCleared', key }];
+  return [{ type: 'SuspectRecorded', key, suspect: { ...suspect, strikes: 0, allowance: 2 * suspect.allowance } }];
+}
+
+function acquittals(state: Ledger, node: NewNode, nodeName: string, refused: readonly Shortfall[]): LedgerEvent[] {
+  if (state.suspects.isEmpty()) return [];
+  const residents = new Map(Array.from(podsOn(state.view, nodeName).values(), (pod) => [groupOf(pod), pod]));
+  return node.reservations.flatMap(({ group }) => {
+    const pod = residents.get(group);
+    return pod && !refused.some((shortfall) => shortfall.group === group) ? acquit(state, node, pod) : [];
+  });
+}
+
+/** Spread and affinity can keep a pod off its node until the other nodes of its round are there. */
+function awaitsItsRound(
+  { newNodes, view }: Ledger,
+  node: NewNode,
+  nodeName: string,
+  refused: readonly Shortfall[],
+): boolean {
+  if (!newNodes.some((other) => !hasReached(other, 'opened') && other.plannedAtMs <= node.plannedAtMs)) return false;
+  const checker = liveChecker(view);
+  return refused.some(({ pending }) => checker.refusal(pending.example.key, nodeName) !== undefined);
+}
+
+/** Checks each opened node against what it was launched for. */
+export function judgeOpenedNodes(state: Ledger, { nowMs }: Context): LedgerEvent[] {
+  const opened = inOrder(state.newNodes.filter(({ phase }) => phase === 'opened'));
+  if (opened.length === 0) return [];
+  const awaited = awaitedElsewhere(state);
+  return opened.flatMap(([nodeId, node]): LedgerEvent[] => {
+    const { nodeName = '' } = node;
+    const settled: LedgerEvent = { type: 'NodeSettled', nodeId };
+    const { ready, cordoned } = state.view.node.get(nodeName) ?? {};
+    // A node that broke or was cordoned says nothing about its pods.
+    if (!ready || cordoned) return [settled];
+    const refused = shortfallsOf(state.view, node).filter(
+      ({ group, pending }) => pending.keys.length > (awaited.get(group) ?? 0),
+    );
+    const isEarly = state.sync.observedAtMs - node.phaseAtMs < SCHEDULER_PATIENCE_MS;
+    if (refused.length > 0 && (isEarly || awaitsItsRound(state, node, nodeName, refused))) return [];
+    const strikes = refused.flatMap((shortfall) => strike(state, node, nodeName, shortfall, nowMs));
+    return [...acquittals(state, node, nodeName, refused), ...strikes, settled];
+  });
+}

@@ -1,0 +1,181 @@
+import { Map as FrozenMap } from 'immutable';
+import type { Catalog } from '../model/catalog.ts';
+import { type ClusterView, emptyView } from '../model/cluster-view.ts';
+import type { ClassStatus } from '../model/node-classes.ts';
+import type { ClusterLimits, Hold, IncomingNode } from '../planner/types.ts';
+import type { LaunchRequest, LaunchStage } from '../protocol/launch.ts';
+import { type Sync, unsynced } from './sync.ts';
+
+export interface ClassRecord {
+  readonly specHash: string;
+  readonly changedAtMs: number;
+  readonly resolved?: { readonly status: ClassStatus; readonly atMs: number };
+}
+
+/** A launch that EC2 has not answered yet. */
+export interface Launch {
+  readonly request: LaunchRequest;
+  readonly nodeIds: readonly string[];
+  /** Each attempt is a new execution with the same client token. */
+  readonly attempt: number;
+  readonly startAtMs: number;
+}
+
+export const PHASES = ['launching', 'launched', 'registered', 'opened'] as const;
+export type Phase = (typeof PHASES)[number];
+
+/** A node from its plan until we know whether it took its pods. */
+export interface NewNode extends IncomingNode {
+  readonly launchId: string;
+  readonly plannedAtMs: number;
+  readonly phase: Phase;
+  readonly phaseAtMs: number;
+  /** Counts changes to its reservations. */
+  readonly revision: number;
+  readonly nodeName?: string;
+  /** Its workflow has reported that it missed the deadline of its phase. */
+  readonly overdue?: boolean;
+}
+
+export interface Instance {
+  readonly nodeId: string;
+  readonly nodeName: string;
+  readonly missingSinceMs?: number;
+}
+
+export interface WorkflowWait {
+  readonly launchId: string;
+  readonly stage: LaunchStage;
+  readonly taskToken: string;
+}
+
+export interface HoldRecord extends Omit<Hold, 'newNodes'> {
+  readonly placedAtMs: number;
+  readonly untilMs: number;
+  readonly failures: number;
+  /** A hash of the pool and class that were blamed. A change to either lifts the hold. */
+  readonly blamed?: string;
+}
+
+/** Pods that nodes launched for them did not take. */
+export interface Suspect {
+  readonly workload: string;
+  /** Rounds of launches wasted in a row. */
+  readonly strikes: number;
+  readonly struckAtMs: number;
+  /** How many pods the next round may launch for. */
+  readonly allowance: number;
+  /** Nodes take some of its pods, but fewer than planned. */
+  readonly partial: boolean;
+  /** The last node that refused it, and how many of its pods that node held then. */
+  readonly nodeName: string;
+  readonly taken: number;
+  readonly schedulerMessage: string;
+  /** A hash of all pools and classes at the last strike. */
+  readonly poolsHash: string;
+}
+
+/** The planner sees room for a group on open nodes, which the scheduler has not used. */
+export interface IdleRoom {
+  readonly sinceMs: number;
+  readonly givenUp: boolean;
+}
+
+export interface Verdict {
+  readonly workload: string;
+  readonly state: 'waiting' | 'quarantined';
+  readonly code: string;
+  readonly message: string;
+  readonly groups: readonly string[];
+  readonly podCount: number;
+  /** A hash of what it was reached on. */
+  readonly basis: string;
+  readonly givenAtMs: number;
+}
+
+export interface Letter {
+  readonly workload: string;
+  readonly code: string;
+  readonly message: string;
+  readonly pods: readonly string[];
+}
+
+interface TableValues {
+  classes: ClassRecord;
+  launches: Launch;
+  newNodes: NewNode;
+  /** By instance id: the instances whose nodes are in service. */
+  instances: Instance;
+  /** By `pool/zone`: when a node last opened there. */
+  openedAtMs: number;
+  /** By `holdKey`. */
+  holds: HoldRecord;
+  /** By `suspectKey`. */
+  suspects: Suspect;
+  /** By group. */
+  idleRoom: IdleRoom;
+  /** By `verdictKey`. */
+  verdicts: Verdict;
+  /** By `verdictKey`: when a quarantine was lifted, so that one that flaps sends one letter. */
+  liftedAtMs: number;
+  /** These three are by effect id, and leave their table once sent. */
+  waits: WorkflowWait;
+  letters: Letter;
+  terminations: { readonly instanceId: string };
+  /** By effect id. */
+  sentAtMs: number;
+}
+
+export type Tables = { readonly [Name in keyof TableValues]: FrozenMap<string, TableValues[Name]> };
+
+/** The fold of a cluster's log. */
+export interface Ledger extends Tables {
+  readonly view: ClusterView;
+  readonly sync: Sync;
+  /** Counts changes to what a quarantine can depend on. */
+  readonly setupRevision: number;
+  readonly launchCount: number;
+  readonly lastReport?: { readonly id: string; readonly atMs: number };
+}
+
+export const emptyTables: Tables = {
+  classes: FrozenMap(),
+  launches: FrozenMap(),
+  newNodes: FrozenMap(),
+  instances: FrozenMap(),
+  openedAtMs: FrozenMap(),
+  holds: FrozenMap(),
+  suspects: FrozenMap(),
+  idleRoom: FrozenMap(),
+  verdicts: FrozenMap(),
+  liftedAtMs: FrozenMap(),
+  waits: FrozenMap(),
+  letters: FrozenMap(),
+  terminations: FrozenMap(),
+  sentAtMs: FrozenMap(),
+};
+
+export const emptyLedger: Ledger = {
+  ...emptyTables,
+  view: emptyView,
+  sync: unsynced,
+  setupRevision: 0,
+  launchCount: 0,
+};
+
+/** All that a decision may depend on besides the log. */
+export interface Context {
+  readonly cluster: string;
+  readonly nowMs: number;
+  readonly catalog: Catalog;
+  readonly clusterLimits?: ClusterLimits;
+}
+
+/** A table's order depends on its history, which a snapshot does not keep. Decisions must not. */
+export function inOrder<Value>(table: FrozenMap<string, Value>): [string, Value][] {
+  return [...table].sort(([a], [b]) => (a < b ? -1 : 1));
+}
+
+export function hasReached(node: NewNode, phase: Phase): boolean {
+  return PHASES.indexOf(node.phase) >= PHASES.indexOf(phase);
+}

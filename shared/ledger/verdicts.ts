@@ -1,0 +1,81 @@
+import { contentHash } from '../model/hash.ts';
+import type { Unplaced } from '../planner/types.ts';
+import type { LedgerEvent } from './events.ts';
+import { pendingGroups } from './pending.ts';
+import { inOrder, type Ledger, type Verdict } from './state.ts';
+import { REFUSED } from './suspects.ts';
+import { MINUTE_MS, SECOND_MS } from './time.ts';
+
+/** The log does not see the catalog change, so every verdict is reached afresh this often. */
+const REVIEW_AFTER_MS = 10 * MINUTE_MS;
+/** Explaining is slow, and a scale-up changes the numbers at every step. */
+const REWORD_AFTER_MS = 10 * SECOND_MS;
+const PODS_IN_LETTER = 10;
+
+function verdictKey({ workload, code }: Pick<Verdict, 'workload' | 'code'>): string {
+  return `${workload}|${code}`;
+}
+
+/** Gives, for a workload, a hash of its pending pods and of the setup around them. */
+function bases({ view, setupRevision }: Ledger): (workload: string) => string {
+  const byWorkload = new Map<string, string[]>();
+  for (const [group, { keys, example }] of pendingGroups(view)) {
+    const entry = `${group} ${keys.length}`;
+    if (!byWorkload.get(example.pod.workload)?.push(entry)) byWorkload.set(example.pod.workload, [entry]);
+  }
+  return (workload) => contentHash([setupRevision, byWorkload.get(workload)]);
+}
+
+function stillHolds(verdict: Verdict, basis: string, nowMs: number): boolean {
+  return verdict.basis === basis && nowMs - verdict.givenAtMs < REVIEW_AFTER_MS;
+}
+
+/** The planner's quarantines that nothing has put in doubt. Their pods stay out of planning. */
+export function standingQuarantines(state: Ledger, nowMs: number): Verdict[] {
+  const basisOf = bases(state);
+  return [...state.verdicts.values()].filter(
+    (verdict) =>
+      verdict.state === 'quarantined' &&
+      verdict.code !== REFUSED &&
+      stillHolds(verdict, basisOf(verdict.workload), nowMs),
+  );
+}
+
+function give(state: Ledger, unplaced: Unplaced, basis: string, nowMs: number): LedgerEvent[] {
+  const { workload, code, pods, explain } = unplaced;
+  const key = verdictKey(unplaced);
+  const groups = pods.map(({ group }) => group).sort();
+  const podCount = pods.reduce((sum, { count }) => sum + count, 0);
+  const previous = state.verdicts.get(key);
+  if (previous?.state === unplaced.state) {
+    const isSame = stillHolds(previous, basis, nowMs) && previous.podCount === podCount;
+    if (isSame || nowMs - previous.givenAtMs < REWORD_AFTER_MS) return [];
+  }
+  const verdict = {
+    workload,
+    state: unplaced.state,
+    code,
+    message: explain(),
+    groups,
+    podCount,
+    basis,
+    givenAtMs: nowMs,
+  };
+  const names = groups.flatMap((group) => pendingGroups(state.view).get(group)?.keys ?? []);
+  return [{ type: 'VerdictGiven', key, verdict, pods: names.slice(0, PODS_IN_LETTER) }];
+}
+
+export function reviseVerdicts(
+  state: Ledger,
+  unplaced: readonly Unplaced[],
+  standing: readonly Verdict[],
+  nowMs: number,
+): LedgerEvent[] {
+  const basisOf = bases(state);
+  const kept = new Set([...unplaced, ...standing].map(verdictKey));
+  const lifted = inOrder(state.verdicts).filter(([key]) => !kept.has(key));
+  return [
+    ...lifted.map(([key]): LedgerEvent => ({ type: 'VerdictLifted', key })),
+    ...unplaced.flatMap((one) => give(state, one, basisOf(one.workload), nowMs)),
+  ];
+}
