@@ -1,0 +1,35 @@
+import { Duration } from 'aws-cdk-lib';
+import { Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
+import { Construct } from 'constructs';
+
+export const STEP_TIMEOUT_SECONDS = 60;
+
+const ENCRYPTED: QueueProps = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+const DEAD_LETTERS: QueueProps = { ...ENCRYPTED, fifo: true, retentionPeriod: Duration.days(14) };
+
+export class Queues extends Construct {
+  /** Everything that happens to the cluster, for `schedule`. */
+  readonly inbox: Queue;
+  /** For the agent. */
+  readonly commands: Queue;
+  /** One letter for each quarantined workload and cause, for people. */
+  readonly deadLetters: Queue;
+  /** Inbox messages that cannot be parsed, or that fail every time. */
+  readonly rejected: Queue;
+
+  constructor(scope: Construct, id: string) {
+    super(scope, id);
+    this.deadLetters = new Queue(this, 'DeadLetters', DEAD_LETTERS);
+    this.rejected = new Queue(this, 'Rejected', DEAD_LETTERS);
+    this.inbox = new Queue(this, 'Inbox', {
+      ...ENCRYPTED,
+      fifo: true,
+      // EventBridge cannot set a deduplication id.
+      contentBasedDeduplication: true,
+      // The usual advice is six timeouts, but a crash stalls the whole cluster for this long.
+      visibilityTimeout: Duration.seconds(STEP_TIMEOUT_SECONDS + 10),
+      deadLetterQueue: { queue: this.rejected, maxReceiveCount: 10 },
+    });
+    this.commands = new Queue(this, 'Commands', { ...ENCRYPTED, retentionPeriod: Duration.hours(1) });
+  }
+}

@@ -1,0 +1,27 @@
+import { Code } from 'aws-cdk-lib/aws-lambda';
+import { addStacks, newApp } from './app.ts';
+import { Config } from './config.ts';
+
+export interface Template {
+  readonly Resources: Record<string, { readonly Type: string; readonly Properties?: Record<string, unknown> }>;
+  readonly Outputs?: Record<string, { readonly Value: unknown }>;
+}
+
+/** The templates by stack name, without the functions' code. */
+export function synthesise(config: Config, options: { acceptAnyRole?: boolean } = {}): Record<string, Template> {
+  const app = newApp({ analyticsReporting: false, stackTraces: false, treeMetadata: false });
+  addStacks(app, config, { ...options, code: () => Code.fromInline('// JOINERY_FUNCTION names the handler.') });
+  return Object.fromEntries(app.synth().stacks.map(({ stackName, template }) => [stackName, template]));
+}
+
+/** What the embedded AWS is wired from. */
+export function synthesiseForLocal(): Record<string, Template> {
+  const account = '000000000000';
+  const cluster = {
+    name: 'local',
+    nodeRoles: ['local-node'],
+    oidcProviderArn: `arn:aws:iam::${account}:oidc-provider/local`,
+    amiParameters: ['/*'],
+  };
+  return synthesise(Config.parse({ account, region: 'us-east-1', clusters: [cluster] }), { acceptAnyRole: true });
+}

@@ -1,0 +1,29 @@
+// Names on which the CDK app and the functions must agree.
+
+export const CATALOG_KEY = 'catalog.json.gz';
+
+/** The parts of a cluster's bucket. */
+export const KEY_PREFIX = { userData: 'user-data/', snapshots: 'snapshots/', records: 'records/' } as const;
+
+/** The key attributes of the log's table. */
+export const LOG_KEY = { partition: 'logName', sort: 'logPosition' } as const;
+
+/** The inbox has one message group, so that one invocation runs at a time. */
+export const INBOX_GROUP = 'inbox';
+
+export const RESOLVE_DETAIL_TYPE = 'ResolveClass';
+
+/** The `source` of the events that a cluster's `schedule` function sends. No agent may use it. */
+export function scheduleSource(cluster: string): string {
+  return `joinery.schedule.${cluster}`;
+}
+
+/** In the map from node roles to instance profiles, the key that serves every role. Only local runs have it. */
+export const ANY_ROLE = '*';
+
+export const METRIC_NAMESPACE = 'Joinery';
+
+/** Powertools adds `service` to every metric, and an alarm sees a metric only if it names all its dimensions. */
+export function metricDimensions(cluster: string): Record<string, string> {
+  return { service: 'joinery', Cluster: cluster };
+}
