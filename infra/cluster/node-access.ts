@@ -46,7 +46,9 @@ export class NodeAccess extends Construct {
     ];
     this.passRole = allow(
       ['iam:PassRole'],
-      cluster.nodeRoles.map((path) => stack.formatArn({ service: 'iam', region: '', resource: `role/${path}` })),
+      (acceptAnyRole ? [ANY_ROLE] : cluster.nodeRoles).map((path) =>
+        stack.formatArn({ service: 'iam', region: '', resource: `role/${path}` }),
+      ),
       { StringEquals: { 'iam:PassedToService': ['ec2.amazonaws.com', 'ec2.amazonaws.com.cn'] } },
     );
   }

@@ -1,0 +1,32 @@
+import { predictCapacity } from '../../shared/catalog/capacity.ts';
+import { isWindows } from '../../shared/catalog/labels.ts';
+import type { InstanceType } from '../../shared/model/catalog.ts';
+import type { Labels } from '../../shared/model/labels.ts';
+import { LABEL } from '../../shared/model/names.ts';
+import type { Kubelet, NodeClass } from '../../shared/model/node-classes.ts';
+import type { LaunchRequest } from '../../shared/protocol/launch.ts';
+
+const RESERVED = /^([^/]+\.)?(kubernetes|k8s)\.io\//;
+const LEFT_TO_NODES = /^([^/]+\.)?(kubelet|node)\.kubernetes\.io\//;
+const SETTABLE: ReadonlySet<string> = new Set([LABEL.arch, LABEL.os, LABEL.zone, LABEL.region]);
+
+/** A kubelet will not start if it is given other labels in Kubernetes' own domains. The agent adds those. */
+export function registrationLabels({ id, labels }: LaunchRequest): Labels {
+  const allowed = Object.entries(labels).filter(
+    ([key]) => !RESERVED.test(key) || LEFT_TO_NODES.test(key) || SETTABLE.has(key),
+  );
+  return { ...Object.fromEntries(allowed), [LABEL.launch]: id };
+}
+
+/** Spells out all that the planner assumed, so that the node's allocatable does not depend on its image's defaults. */
+export function kubeletFor(type: InstanceType, nodeClass: NodeClass): Kubelet {
+  const { capacity, kubeReserved } = predictCapacity(type, nodeClass);
+  // Setting one signal turns the kubelet's defaults for the others off.
+  const evictionHard = {
+    'memory.available': '100Mi',
+    'nodefs.available': '10%',
+    ...(isWindows(nodeClass.amiFamily) ? {} : { 'nodefs.inodesFree': '5%' }),
+    ...nodeClass.kubelet.evictionHard,
+  };
+  return { ...nodeClass.kubelet, maxPods: capacity.pods, kubeReserved, evictionHard };
+}

@@ -1,0 +1,65 @@
+import { type EC2Client, type Image, paginateDescribeImages } from '@aws-sdk/client-ec2';
+import { GetParameterCommand, type SSMClient } from '@aws-sdk/client-ssm';
+import type { NodeClass, SelectorTerm } from '../../shared/model/node-classes.ts';
+import { ignoring } from '../aws/errors.ts';
+import { collect } from '../aws/pages.ts';
+import { Cache } from '../cache.ts';
+import { aliasOf, aliasParameter, type Hardware } from './image-alias.ts';
+import { filtersOf, PAGE_SIZE } from './selectors.ts';
+
+export type ImageFinder = (
+  nodeClass: NodeClass,
+  kubernetesVersion: string,
+  hardware: Hardware,
+) => Promise<string | undefined>;
+
+/** Current images before deprecated ones, then the newest, then by id so that the choice is repeatable. */
+function best(images: readonly Image[]): Image | undefined {
+  const rank = ({ DeprecationTime, CreationDate, ImageId }: Image): string => {
+    const deprecated = DeprecationTime !== undefined && Date.parse(DeprecationTime) <= Date.now();
+    return `${deprecated ? 0 : 1} ${CreationDate} ${ImageId}`;
+  };
+  return images.toSorted((a, b) => (rank(a) > rank(b) ? -1 : 1))[0];
+}
+
+/** Anyone can publish an image under any name, so a name alone is looked for only among trusted owners. */
+function ownersOf({ owner, name }: SelectorTerm): string[] | undefined {
+  if (owner) return [owner];
+  return name ? ['self', 'amazon'] : undefined;
+}
+
+export function imageFinder(client: EC2Client, ssm: SSMClient, lifetimeMs: number): ImageFinder {
+  const parameters = new Cache<string | undefined>(lifetimeMs);
+  const selections = new Cache<Image[]>(lifetimeMs);
+
+  function parameter(Name: string): Promise<string | undefined> {
+    return parameters.get(Name, async () => {
+      const answer = await ignoring(['ParameterNotFound'], ssm.send(new GetParameterCommand({ Name })));
+      return answer?.Parameter?.Value;
+    });
+  }
+
+  async function select(term: SelectorTerm): Promise<Image[]> {
+    const exact = term.ssmParameter ? { id: await parameter(term.ssmParameter) } : term;
+    const filters = filtersOf(exact, 'image-id', 'name');
+    if (filters.length === 0) return [];
+    const query = {
+      Filters: [...filters, { Name: 'state', Values: ['available'] }],
+      Owners: ownersOf(exact),
+      IncludeDeprecated: true,
+    };
+    return collect(paginateDescribeImages({ client, pageSize: PAGE_SIZE }, query), (page) => page.Images);
+  }
+
+  return async (nodeClass, kubernetesVersion, hardware) => {
+    const alias = aliasOf(nodeClass);
+    if (alias) {
+      const name = aliasParameter(alias, kubernetesVersion, hardware);
+      return name && parameter(name);
+    }
+    const found = await Promise.all(
+      nodeClass.amiTerms.map((term) => selections.get(JSON.stringify(term), () => select(term))),
+    );
+    return best(found.flat().filter(({ Architecture }) => Architecture === hardware.arch))?.ImageId;
+  };
+}

@@ -1,0 +1,41 @@
+import type { EC2Client } from '@aws-sdk/client-ec2';
+import type { ClassStatus, NodeClass } from '../../shared/model/node-classes.ts';
+import { aliasOf } from '../node-class/image-alias.ts';
+import type { ResolvedClass } from '../node-class/lookups.ts';
+import { ClassProblem, refusalOf } from '../node-class/problem.ts';
+import { findSubnets, nothingFound } from '../node-class/selectors.ts';
+import { renderUserData } from '../user-data/render.ts';
+
+async function checkImages(nodeClass: NodeClass, { imageFor, cluster }: ResolvedClass): Promise<void> {
+  for (const arch of ['x86_64', 'arm64'] as const) {
+    if (await imageFor({ arch, variant: 'standard' })) return;
+  }
+  const alias = aliasOf(nodeClass);
+  if (!alias) throw nothingFound('amiSelectorTerms', nodeClass.amiTerms);
+  throw new ClassProblem('NoImage', `spec.amiSelectorTerms: ${alias} has no image for Kubernetes ${cluster.version}`);
+}
+
+/** Finds malformed or oversized user data before a launch depends on it. */
+function checkUserData(nodeClass: NodeClass, { cluster, ownUserData: own }: ResolvedClass): void {
+  const { amiFamily, kubelet, instanceStoreRaid } = nodeClass;
+  renderUserData(amiFamily, { cluster, own, kubelet, instanceStoreRaid, labels: {}, taints: [] });
+}
+
+/** Throws on a passing error, so that it never passes for a fault of the class. */
+export async function classStatus(
+  ec2: EC2Client,
+  resolve: (nodeClass: NodeClass) => Promise<ResolvedClass>,
+  nodeClass: NodeClass,
+): Promise<ClassStatus> {
+  let subnets: ClassStatus['subnets'] = [];
+  try {
+    subnets = await findSubnets(ec2, nodeClass.subnetTerms);
+    const resolved = await resolve(nodeClass);
+    await checkImages(nodeClass, resolved);
+    checkUserData(nodeClass, resolved);
+    return { subnets };
+  } catch (error) {
+    const { code, message } = refusalOf(error);
+    return { subnets, problem: error instanceof ClassProblem ? message : `${code}: ${message}` };
+  }
+}

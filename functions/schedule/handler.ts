@@ -1,0 +1,71 @@
+import { ChangeMessageVisibilityBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
+import type { SQSEvent } from 'aws-lambda';
+import { Resources } from '../../shared/model/resources.ts';
+import { s3Bucket } from '../aws/bucket.ts';
+import { catalogReader } from '../aws/catalog.ts';
+import { dynamoEventLog } from '../aws/event-log.ts';
+import { awsOutside } from '../aws/outside.ts';
+import { sendOnce } from '../aws/queue.ts';
+import { createLogger, type Environment, type Handler, lambdaHandler, type Runtime, setting } from '../runtime.ts';
+import { consumeBatch, type InboxPorts } from './inbox.ts';
+import { measurePublisher } from './measures.ts';
+import { scheduler } from './step.ts';
+
+function awsScheduler(
+  env: Environment,
+  clientConfig: object,
+  warn: (message: string, detail: unknown) => void,
+): ReturnType<typeof scheduler> {
+  const cluster = setting(env, 'CLUSTER');
+  const storage = { cluster, tableName: setting(env, 'LOG_TABLE'), bucketName: setting(env, 'BUCKET'), warn };
+  const targets = {
+    cluster,
+    eventBusName: setting(env, 'EVENT_BUS'),
+    commandQueueUrl: setting(env, 'COMMAND_QUEUE_URL'),
+    deadLetterQueueUrl: setting(env, 'DEAD_LETTER_QUEUE_URL'),
+    launchWorkflowArn: setting(env, 'LAUNCH_WORKFLOW_ARN'),
+  };
+  return scheduler({
+    cluster,
+    log: dynamoEventLog(storage, clientConfig),
+    outside: awsOutside(targets, clientConfig),
+    catalog: catalogReader(s3Bucket(setting(env, 'CATALOG_BUCKET'), clientConfig), warn),
+    clusterLimits: Resources.parse(JSON.parse(setting(env, 'CLUSTER_LIMITS'))),
+    now: () => Date.now(),
+    warn,
+  });
+}
+
+function inboxQueue(env: Environment, clientConfig: object): Pick<InboxPorts, 'reject' | 'redeliverAfter'> {
+  const sqs = new SQSClient({ ...clientConfig });
+  const inboxUrl = setting(env, 'INBOX_QUEUE_URL');
+  const rejectedUrl = setting(env, 'REJECTED_QUEUE_URL');
+  return {
+    reject: ({ messageId, body }) => sendOnce(sqs, rejectedUrl, { id: messageId, body }),
+    async redeliverAfter(records, seconds) {
+      const entries = records.map(({ receiptHandle }, index) => ({
+        Id: String(index),
+        ReceiptHandle: receiptHandle,
+        VisibilityTimeout: seconds,
+      }));
+      await sqs.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl: inboxUrl, Entries: entries }));
+    },
+  };
+}
+
+/** Takes a batch off the cluster's inbox, and makes one step of it. */
+export function scheduleFunction(env: Environment, runtime: Runtime): Handler {
+  const logger = createLogger('schedule', runtime);
+  const step = awsScheduler(env, runtime.clientConfig, (message, detail) => logger.warn(message, { detail }));
+  const publish = measurePublisher(setting(env, 'CLUSTER'), runtime);
+  const ports: InboxPorts = {
+    ...inboxQueue(env, runtime.clientConfig),
+    logger,
+    async step(messages) {
+      const { events, measures } = await step(messages);
+      if (events.length > 0) logger.info('Appended events', { types: [...new Set(events.map(({ type }) => type))] });
+      publish(measures);
+    },
+  };
+  return lambdaHandler(logger, (event: SQSEvent) => consumeBatch(ports, event.Records));
+}
