@@ -1,0 +1,32 @@
+/** Something about one field of one object. `object` is `Kind/namespace/name` or `Kind/name`. */
+export interface InputWarning {
+  readonly file?: string;
+  readonly object: string;
+  readonly field: string;
+  readonly message: string;
+}
+
+/** `file: object: field: message`, without the parts that are not known. */
+export function describeProblem({ file, object, field, message }: InputWarning): string {
+  return [file, object, field, message].filter(Boolean).join(': ');
+}
+
+/** A mistake in what a user wrote. `message` is the mistake alone; `describeProblem` adds where it is. */
+export class InputError extends Error implements InputWarning {
+  override readonly name = 'InputError';
+  readonly file?: string;
+  readonly object: string;
+  readonly field: string;
+
+  constructor({ file, object = '', field = '', message }: Partial<InputWarning> & { message: string }) {
+    super(message);
+    this.file = file;
+    this.object = object;
+    this.field = field;
+  }
+}
+
+export function fieldPath(path: readonly PropertyKey[]): string {
+  const step = (key: PropertyKey): string => (typeof key === 'number' ? `[${key}]` : `.${String(key)}`);
+  return path.map(step).join('').replace(/^\./, '');
+}

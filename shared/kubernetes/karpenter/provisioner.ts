@@ -1,0 +1,85 @@
+import * as z from 'zod';
+import { Labels, type Requirement } from '../../model/labels.ts';
+import { LABEL } from '../../model/names.ts';
+import type { Pool, PoolRequirement } from '../../model/pools.ts';
+import { Count, defined, Name } from '../metadata.ts';
+import { taintOf } from '../node.ts';
+import { refuse } from '../parse.ts';
+import { ResourceList } from '../quantities.ts';
+import { reader } from '../reader.ts';
+import { ignored } from '../schema-walk.ts';
+import { kubeletOf, RawKubelet } from './kubelet.ts';
+import { ClassMetadata, classFacts } from './node-class.ts';
+import { limitsOf, PoolWeight } from './node-pool.ts';
+import { ProviderSpec, providerFields } from './node-template.ts';
+import { PoolLabels, PoolRequirements, PoolTaints, requirementsOf } from './requirements.ts';
+
+const CATEGORY = 'karpenter.k8s.aws/instance-category';
+const GENERATION = 'karpenter.k8s.aws/instance-generation';
+const TYPE_KEYS = [LABEL.instanceType, 'karpenter.k8s.aws/instance-family', CATEGORY, GENERATION];
+
+/** What Karpenter's webhook added to a Provisioner that says nothing of any key in `unless`. */
+const IMPLIED: readonly (Requirement & { unless: string[] })[] = [
+  { key: LABEL.os, operator: 'In', values: ['linux'], unless: [LABEL.os] },
+  { key: LABEL.arch, operator: 'In', values: ['amd64'], unless: [LABEL.arch] },
+  { key: LABEL.capacityType, operator: 'In', values: ['on-demand'], unless: [LABEL.capacityType] },
+  { key: CATEGORY, operator: 'In', values: ['c', 'm', 'r'], unless: TYPE_KEYS },
+  { key: GENERATION, operator: 'Gt', values: ['2'], unless: TYPE_KEYS },
+];
+
+function withImplied(stated: PoolRequirement[], labels: Labels): PoolRequirement[] {
+  const mentioned = new Set([...stated.map(({ key }) => key), ...Object.keys(labels)]);
+  const implied = IMPLIED.filter(({ unless }) => !unless.some((key) => mentioned.has(key)));
+  return [
+    ...stated,
+    ...implied.map(({ key, operator, values }) => ({ key, operator, values, field: 'spec.requirements (implied)' })),
+  ];
+}
+
+const ProvisionerSpec = z
+  .object({
+    labels: PoolLabels.default({}),
+    annotations: Labels.default({}),
+    requirements: PoolRequirements,
+    taints: PoolTaints,
+    startupTaints: PoolTaints,
+    limits: z.object({ resources: ResourceList.optional() }).optional(),
+    weight: PoolWeight.default(0),
+    kubeletConfiguration: RawKubelet.optional(),
+    providerRef: z.object({ apiVersion: z.string().optional(), kind: z.string().optional(), name: Name }).optional(),
+    provider: ProviderSpec.optional(),
+    consolidation: ignored(z.object({ enabled: z.boolean().optional() })),
+    ttlSecondsAfterEmpty: ignored(Count),
+    ttlSecondsUntilExpired: ignored(Count),
+  })
+  .check((context) => {
+    const { provider, providerRef } = context.value;
+    if (!provider === !providerRef) refuse(context, ['providerRef'], 'set exactly one of providerRef and provider');
+  });
+
+export const provisionerReader = reader({
+  scope: 'cluster',
+  complete: true,
+  schema: z.object({ metadata: ClassMetadata, spec: ProvisionerSpec }),
+  read({ metadata, spec }, context) {
+    if (metadata.deletionTimestamp) return [];
+    // An inline provider becomes a class of its own, whose name must fit in a label.
+    const nodeClass = spec.providerRef?.name ?? `${metadata.name.slice(0, 54)}.provider`;
+    const pool = defined<Pool>({
+      kind: 'Provisioner',
+      nodeClass,
+      labels: { ...spec.labels, 'karpenter.sh/provisioner-name': metadata.name },
+      annotations: spec.annotations,
+      requirements: withImplied(requirementsOf(spec.requirements, 'spec.requirements', context), spec.labels),
+      taints: spec.taints.map(taintOf),
+      startupTaints: spec.startupTaints.map(taintOf),
+      limits: limitsOf(spec.limits?.resources, 'spec.limits.resources', context),
+      weight: spec.weight,
+      kubelet: spec.kubeletConfiguration && kubeletOf(spec.kubeletConfiguration),
+    });
+    const inline = spec.provider
+      ? classFacts({ ...metadata, name: nodeClass }, providerFields(spec.provider, 'spec.provider', context))
+      : [];
+    return [...inline, { kind: 'pool', key: metadata.name, value: pool }];
+  },
+});
