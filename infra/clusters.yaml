@@ -11,6 +11,5 @@ clusters:
     # oidcProviderArn: arn:aws:iam::111122223333:oidc-provider/oidc.eks.us-east-1.amazonaws.com/id/0123456789ABCDEF
     # Caps on all pools together, which nothing inside the cluster can raise.
     clusterLimits:
-      cpu: 2000
-      memory: 8Ti
-      nodes: 200
+      vcpus: 2000
+      dollarsPerHour: 100

@@ -1,23 +1,10 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { parseQuantity } from '../shared/model/quantity.ts';
-import type { Resources } from '../shared/model/resources.ts';
+import { StoredLimits } from '../shared/protocol/wiring.ts';
 
 /** Every role and its profile must fit in a function's 4 KB of environment. */
 const MAX_NODE_ROLES = 16;
-
-const Limits = z.record(z.string(), z.union([z.string(), z.number()])).transform((written, context): Resources => {
-  const limits: Record<string, number> = {};
-  for (const [resource, quantity] of Object.entries(written)) {
-    try {
-      limits[resource] = parseQuantity(resource, quantity);
-    } catch (error) {
-      context.addIssue({ code: 'custom', path: [resource], message: (error as Error).message });
-    }
-  }
-  return limits;
-});
 
 const NodeRole = z
   .string()
@@ -41,7 +28,7 @@ const ClusterConfig = z.strictObject({
   amiParameters: z
     .array(z.string().regex(/^[\w./-]+\*?$/, 'expected the name of an SSM parameter, or a prefix and *'))
     .default([]),
-  clusterLimits: Limits.default({}),
+  clusterLimits: StoredLimits.default({}),
 });
 export type ClusterConfig = z.infer<typeof ClusterConfig>;
 

@@ -1,6 +1,6 @@
 import { ChangeMessageVisibilityBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import type { SQSEvent } from 'aws-lambda';
-import { Resources } from '../../shared/model/resources.ts';
+import { StoredLimits } from '../../shared/protocol/wiring.ts';
 import { s3Bucket } from '../aws/bucket.ts';
 import { catalogReader } from '../aws/catalog.ts';
 import { dynamoEventLog } from '../aws/event-log.ts';
@@ -30,7 +30,7 @@ function awsScheduler(
     log: dynamoEventLog(storage, clientConfig),
     outside: awsOutside(targets, clientConfig),
     catalog: catalogReader(s3Bucket(setting(env, 'CATALOG_BUCKET'), clientConfig), warn),
-    clusterLimits: Resources.parse(JSON.parse(setting(env, 'CLUSTER_LIMITS'))),
+    clusterLimits: StoredLimits.parse(JSON.parse(setting(env, 'CLUSTER_LIMITS'))),
     now: () => Date.now(),
     warn,
   });

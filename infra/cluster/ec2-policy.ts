@@ -5,7 +5,7 @@ import { allow } from '../policy.ts';
 
 /** An instant fleet is authorised as both calls. */
 const LAUNCH = ['ec2:CreateFleet', 'ec2:RunInstances'];
-const CREATED = ['fleet', 'instance', 'volume', 'network-interface', 'launch-template'];
+const CREATED = ['fleet', 'instance', 'volume', 'network-interface'];
 
 function arns(stack: Stack, kinds: readonly string[], account = stack.account): string[] {
   return kinds.map((kind) => stack.formatArn({ service: 'ec2', account, resource: `${kind}/*` }));
@@ -26,8 +26,9 @@ export function launchStatements(stack: Stack, cluster: string): PolicyStatement
       ...arns(stack, ['subnet', 'security-group', 'capacity-reservation', 'spot-instances-request'], '*'),
     ]),
     allow(LAUNCH, arns(stack, ['launch-template']), ownedBy(cluster)),
-    allow([...LAUNCH, 'ec2:CreateLaunchTemplate'], arns(stack, CREATED), { StringEquals: tagged }),
-    allow(['ec2:CreateTags'], arns(stack, CREATED), {
+    allow(LAUNCH, arns(stack, CREATED), { StringEquals: tagged }),
+    allow(['ec2:CreateLaunchTemplate'], arns(stack, ['launch-template']), { StringEquals: tagged }),
+    allow(['ec2:CreateTags'], arns(stack, [...CREATED, 'launch-template']), {
       StringEquals: { ...tagged, 'ec2:CreateAction': ['CreateFleet', 'RunInstances', 'CreateLaunchTemplate'] },
     }),
     allow(['ec2:DescribeInstances', 'ec2:DescribeLaunchTemplates'], ['*']),

@@ -1,3 +1,5 @@
+import * as z from 'zod';
+
 // Names on which the CDK app and the functions must agree.
 
 export const CATALOG_KEY = 'catalog.json.gz';
@@ -27,3 +29,9 @@ export const METRIC_NAMESPACE = 'Joinery';
 export function metricDimensions(cluster: string): Record<string, string> {
   return { service: 'joinery', Cluster: cluster };
 }
+
+/** A cluster's limits, as the configuration states them and `schedule` finds them in its environment. */
+export const StoredLimits = z.strictObject({
+  vcpus: z.int().nonnegative().optional(),
+  dollarsPerHour: z.number().nonnegative().optional(),
+});
