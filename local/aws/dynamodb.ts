@@ -1,0 +1,161 @@
+import { arnOf } from './account.ts';
+import {
+  type Attribute,
+  compareAttributes,
+  compileCondition,
+  type Item,
+  type Placeholders,
+} from './dynamodb-expression.ts';
+import { AwsError, NotModelledError, requireOnly } from './errors.ts';
+import type { Caller } from './iam.ts';
+import type { Operations } from './service.ts';
+import type { World } from './world.ts';
+
+export interface TableProperties {
+  readonly KeySchema: readonly { readonly AttributeName: string }[];
+  readonly AttributeDefinitions: readonly { readonly AttributeName: string; readonly AttributeType: string }[];
+}
+
+interface Put extends Placeholders {
+  readonly TableName: string;
+  readonly Item: Item;
+  readonly ConditionExpression?: string;
+  readonly ReturnValuesOnConditionCheckFailure?: string;
+}
+
+interface Query extends Placeholders {
+  readonly TableName: string;
+  readonly KeyConditionExpression: string;
+  readonly ExclusiveStartKey?: Item;
+  readonly Limit?: number;
+  readonly ScanIndexForward?: boolean;
+}
+
+const MAX_ITEM_BYTES = 400 * 1024;
+const MAX_PAGE_BYTES = 2 ** 20;
+const COMMON_MEMBERS = ['TableName', 'ConsistentRead', 'ExpressionAttributeNames', 'ExpressionAttributeValues'];
+
+function attributeBytes(attribute: Attribute): number {
+  if (typeof attribute.S === 'string') return Buffer.byteLength(attribute.S);
+  if (typeof attribute.B === 'string') return Buffer.byteLength(attribute.B, 'base64');
+  if (typeof attribute.N === 'string') return Math.ceil(attribute.N.length / 2) + 1;
+  if ('BOOL' in attribute || 'NULL' in attribute) return 1;
+  throw new NotModelledError(`attributes of type ${Object.keys(attribute).join()}`);
+}
+
+function itemBytes(item: Item): number {
+  return Object.entries(item).reduce(
+    (total, [name, value]) => total + Buffer.byteLength(name) + attributeBytes(value),
+    0,
+  );
+}
+
+class Table {
+  /** In key order. */
+  readonly items: Item[] = [];
+  readonly #keys: readonly { name: string; type: string }[];
+
+  constructor({ KeySchema, AttributeDefinitions }: TableProperties) {
+    this.#keys = KeySchema.map(({ AttributeName: name }) => ({
+      name,
+      type: AttributeDefinitions.find(({ AttributeName }) => AttributeName === name)?.AttributeType ?? '',
+    }));
+  }
+
+  keyOf(item: Item): Item {
+    return Object.fromEntries(
+      this.#keys.map(({ name, type }) => {
+        const value = item[name];
+        if (value && type in value) return [name, value];
+        throw new AwsError('ValidationException', `The key ${name} is missing, or is not of type ${type}`);
+      }),
+    );
+  }
+
+  compare(a: Item, b: Item): number {
+    return this.#keys.reduce((order, { name }) => order || compareAttributes(a[name], b[name]), 0);
+  }
+
+  /** Where the item with this key is, or would go. It looks from the end, where a log grows. */
+  locate(item: Item): { index: number; existing: Item | undefined } {
+    const key = this.keyOf(item);
+    const index = this.items.findLastIndex((other) => this.compare(other, key) < 0) + 1;
+    const found = this.items[index];
+    return { index, existing: found && this.compare(found, key) === 0 ? found : undefined };
+  }
+}
+
+function put(table: Table, input: Put): void {
+  if (itemBytes(input.Item) > MAX_ITEM_BYTES) {
+    throw new AwsError('ValidationException', 'Item size has exceeded the maximum allowed size');
+  }
+  const { index, existing } = table.locate(input.Item);
+  if (input.ConditionExpression && !compileCondition(input.ConditionExpression, input)(existing ?? {})) {
+    const fields = input.ReturnValuesOnConditionCheckFailure === 'ALL_OLD' ? { Item: existing } : {};
+    throw new AwsError('ConditionalCheckFailedException', 'The conditional request failed', 400, fields);
+  }
+  table.items.splice(index, existing ? 1 : 0, input.Item);
+}
+
+function query(table: Table, input: Query): object {
+  const { ExclusiveStartKey: start, Limit, ScanIndexForward = true } = input;
+  const matching = table.items.filter(compileCondition(input.KeyConditionExpression, input));
+  const Items: Item[] = [];
+  let bytes = 0;
+  for (const item of ScanIndexForward ? matching : matching.reverse()) {
+    if (start && table.compare(item, start) * (ScanIndexForward ? 1 : -1) <= 0) continue;
+    Items.push(item);
+    bytes += itemBytes(item);
+    // A full page has a next key even when nothing follows.
+    if (Items.length === Limit || bytes >= MAX_PAGE_BYTES) {
+      return { Items, Count: Items.length, LastEvaluatedKey: table.keyOf(item) };
+    }
+  }
+  return { Items, Count: Items.length };
+}
+
+export class DynamoDb {
+  readonly #tables = new Map<string, Table>();
+  readonly #world: World;
+
+  constructor(world: World) {
+    this.#world = world;
+  }
+
+  create(name: string, properties: TableProperties): void {
+    this.#tables.set(name, new Table(properties));
+  }
+
+  items(): Item[] {
+    return [...this.#tables.values()].flatMap(({ items }) => items);
+  }
+
+  readonly operations: Operations = {
+    PutItem: (input: Put, caller) =>
+      put(
+        this.#open(caller, 'PutItem', input, ['Item', 'ConditionExpression', 'ReturnValuesOnConditionCheckFailure']),
+        input,
+      ),
+    GetItem: (input: { TableName: string; Key: Item }, caller) => ({
+      Item: this.#open(caller, 'GetItem', input, ['Key']).locate(input.Key).existing,
+    }),
+    Query: (input: Query, caller) =>
+      query(
+        this.#open(caller, 'Query', input, [
+          'KeyConditionExpression',
+          'ExclusiveStartKey',
+          'Limit',
+          'ScanIndexForward',
+        ]),
+        input,
+      ),
+  };
+
+  #open(caller: Caller, action: string, input: { TableName: string }, members: readonly string[]): Table {
+    requireOnly(action, input, [...COMMON_MEMBERS, ...members]);
+    this.#world.iam.authorize(caller, `dynamodb:${action}`, arnOf('dynamodb', `table/${input.TableName}`));
+    const table = this.#tables.get(input.TableName);
+    if (!table) throw new AwsError('ResourceNotFoundException', 'Requested resource not found');
+    return table;
+  }
+}

@@ -1,0 +1,116 @@
+import type { Machine, MachineListener } from '../machine.ts';
+import { arnOf } from './account.ts';
+import { type Describe, pageOf, passesFilters, tagSetOf } from './ec2-query.ts';
+import { AwsError } from './errors.ts';
+import { tagContext } from './iam.ts';
+import type { Operations } from './service.ts';
+import type { SubnetState } from './surroundings.ts';
+import type { World } from './world.ts';
+
+export interface Instance extends Machine {
+  readonly subnetId: string;
+  readonly launchedAtMs: number;
+  readonly clientToken: string;
+  state: 'running' | 'terminated';
+}
+
+export type InstanceSpec = Pick<Instance, 'instanceType' | 'capacityType' | 'tags' | 'userData' | 'clientToken'>;
+
+const STATE_CODES = { running: 16, terminated: 48 };
+const MAX_IDS = 1000;
+
+function stateOf({ state }: Instance): object {
+  return { code: STATE_CODES[state], name: state };
+}
+
+function describe(instance: Instance): object {
+  const { instanceId, instanceType, privateDnsName, subnetId, zone, capacityType, launchedAtMs, tags } = instance;
+  return {
+    instanceId,
+    instanceType,
+    privateDnsName,
+    subnetId,
+    instanceState: stateOf(instance),
+    instanceLifecycle: capacityType === 'spot' ? 'spot' : undefined,
+    placement: { availabilityZone: zone },
+    launchTime: new Date(launchedAtMs).toISOString(),
+    tagSet: tagSetOf(tags),
+  };
+}
+
+export class Instances {
+  /** All that were ever launched, by id. */
+  readonly all = new Map<string, Instance>();
+  readonly #subnets = new Map<string, SubnetState>();
+  readonly #world: World;
+  readonly #machines: MachineListener;
+
+  constructor(world: World, machines: MachineListener) {
+    this.#world = world;
+    this.#machines = machines;
+  }
+
+  launch(spec: InstanceSpec, subnet: SubnetState): Instance {
+    const address = this.all.size + 10;
+    const instance: Instance = {
+      ...spec,
+      instanceId: `i-0${this.#world.hex(16)}`,
+      privateDnsName: `ip-10-${address >> 16}-${(address >> 8) & 255}-${address & 255}.ec2.internal`,
+      zone: subnet.zone,
+      subnetId: subnet.id,
+      launchedAtMs: Date.now(),
+      state: 'running',
+    };
+    subnet.freeAddresses--;
+    this.#subnets.set(instance.instanceId, subnet);
+    this.all.set(instance.instanceId, instance);
+    this.#machines.started(instance);
+    return instance;
+  }
+
+  readonly operations: Operations = {
+    DescribeInstances: (input: Describe & { InstanceId?: string[] }, caller) => {
+      this.#world.iam.authorize(caller, 'ec2:DescribeInstances', '*');
+      const found = (input.InstanceId?.map((id) => this.#find(id)) ?? [...this.all.values()]).filter((instance) =>
+        passesFilters(input, instance.tags, {
+          'instance-id': instance.instanceId,
+          'instance-state-name': instance.state,
+        }),
+      );
+      return pageOf(
+        input,
+        'reservationSet',
+        found.map((instance) => ({ instancesSet: [describe(instance)] })),
+      );
+    },
+    // One id that is unknown or forbidden fails the whole call.
+    TerminateInstances: ({ InstanceId = [] }: { InstanceId?: string[] }, caller) => {
+      if (InstanceId.length > MAX_IDS)
+        throw new AwsError('InvalidParameterValue', `At most ${MAX_IDS} ids are allowed.`);
+      const instances = InstanceId.map((id) => this.#find(id));
+      for (const { instanceId, tags } of instances) {
+        const arn = arnOf('ec2', `instance/${instanceId}`);
+        this.#world.iam.authorize(caller, 'ec2:TerminateInstances', arn, tagContext('aws:ResourceTag', tags));
+      }
+      return { instancesSet: instances.map((instance) => this.#terminate(instance)) };
+    },
+  };
+
+  #terminate(instance: Instance): object {
+    const previousState = stateOf(instance);
+    const subnet = this.#subnets.get(instance.instanceId);
+    if (subnet) {
+      this.#subnets.delete(instance.instanceId);
+      subnet.freeAddresses++;
+      instance.state = 'terminated';
+      this.#machines.terminated(instance);
+    }
+    return { instanceId: instance.instanceId, previousState, currentState: stateOf(instance) };
+  }
+
+  #find(id: string): Instance {
+    const instance = this.all.get(id);
+    if (!instance) throw new AwsError('InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
+    return instance;
+  }
+}

@@ -1,0 +1,170 @@
+import { arnOf, REGION } from './account.ts';
+import { AwsError, lookUp } from './errors.ts';
+import type { Gateway, Interceptor } from './gateway.ts';
+import type { Caller } from './iam.ts';
+import type { World } from './world.ts';
+
+type Handler = (event: never, context: never) => Promise<unknown>;
+
+/** One call is one cold start. */
+export type ColdStart = (
+  env: Record<string, string>,
+  runtime: { clientConfig: object; writeLog: (line: string) => void },
+) => Handler;
+
+export interface FunctionProperties {
+  readonly Role: string;
+  readonly Timeout?: number;
+  readonly MemorySize?: number;
+  readonly Environment?: { readonly Variables: Record<string, string> };
+}
+
+export interface FunctionError {
+  readonly function: string;
+  readonly atMs: number;
+  readonly error: Error;
+}
+
+export interface LambdaOptions {
+  readonly functions: Readonly<Record<string, ColdStart>>;
+  readonly log: (line: string) => void;
+}
+
+/** An execution environment. It serves one invocation at a time, and once dead it has no further effect. */
+interface Sandbox {
+  handler?: Handler;
+  dead: boolean;
+  /** Fails the invocation in progress. */
+  abort?: (error: Error) => void;
+}
+
+export interface DeployedFunction {
+  readonly name: string;
+  readonly caller: Caller;
+  readonly properties: FunctionProperties;
+  readonly coldStart: ColdStart;
+  readonly warm: Sandbox[];
+}
+
+const ASYNC_RETRIES = 2;
+const ASYNC_RETRY_DELAY_MS = 60_000;
+const MAX_ASYNC_PAYLOAD_BYTES = 2 ** 20;
+
+export function functionArnOf(name: string): string {
+  return arnOf('lambda', `function:${name}`);
+}
+
+function kill(sandbox: Sandbox, name: string, message: string): void {
+  sandbox.dead = true;
+  sandbox.abort?.(Object.assign(new Error(message), { name }));
+}
+
+export class Lambda {
+  readonly errors: FunctionError[] = [];
+  readonly #deployed: DeployedFunction[] = [];
+  readonly #world: World;
+  readonly #gateway: Gateway;
+  readonly #options: LambdaOptions;
+
+  constructor(world: World, gateway: Gateway, options: LambdaOptions) {
+    this.#world = world;
+    this.#gateway = gateway;
+    this.#options = options;
+  }
+
+  create(name: string, properties: FunctionProperties): void {
+    const key = properties.Environment?.Variables.JOINERY_FUNCTION ?? name;
+    const coldStart = lookUp('the function', this.#options.functions, key);
+    const caller = { name: key, principal: properties.Role };
+    this.#deployed.push({ name, caller, properties, coldStart, warm: [] });
+  }
+
+  find(nameOrArn: string): DeployedFunction {
+    const found = this.#deployed.find(({ name }) => name === nameOrArn || functionArnOf(name) === nameOrArn);
+    if (!found) throw new AwsError('ResourceNotFoundException', `Function not found: ${nameOrArn}`, 404);
+    return found;
+  }
+
+  /** By the function's key in the registry. */
+  environmentOf(key: string): Readonly<Record<string, string>> {
+    return this.#deployed.find(({ caller }) => caller.name === key)?.properties.Environment?.Variables ?? {};
+  }
+
+  /** The function, if the caller may invoke it. */
+  open(caller: Caller, nameOrArn: string): DeployedFunction {
+    const deployed = this.find(nameOrArn);
+    this.#world.iam.authorize(caller, 'lambda:InvokeFunction', functionArnOf(deployed.name));
+    return deployed;
+  }
+
+  /** An asynchronous invocation. A failed one is tried again after one minute, and then after two. */
+  invokeLater(caller: Caller, nameOrArn: string, payload: string): void {
+    const deployed = this.open(caller, nameOrArn);
+    if (Buffer.byteLength(payload) > MAX_ASYNC_PAYLOAD_BYTES) {
+      throw new AwsError('RequestEntityTooLargeException', 'The payload is too large.', 413);
+    }
+    const attempt = (number: number): void => {
+      this.invoke(deployed, payload).catch(() => {
+        if (number <= ASYNC_RETRIES) this.#world.after(number * ASYNC_RETRY_DELAY_MS, () => attempt(number + 1));
+      });
+    };
+    this.#world.soon(() => attempt(1));
+  }
+
+  /** Rejects with the function's error. */
+  async invoke(deployed: DeployedFunction, payload: string): Promise<unknown> {
+    const sandbox = deployed.warm.pop() ?? { dead: false };
+    const timeoutSeconds = deployed.properties.Timeout ?? 3;
+    const cancelTimeout = this.#world.after(timeoutSeconds * 1000, () =>
+      kill(sandbox, 'Sandbox.Timedout', `Task timed out after ${timeoutSeconds} seconds`),
+    );
+    const dimensions = { FunctionName: deployed.name };
+    this.#world.metrics.put('AWS/Lambda', 'Invocations', dimensions, 1);
+    try {
+      const result = await new Promise((resolve, reject) => {
+        sandbox.abort = reject;
+        sandbox.handler ??= this.#start(deployed, sandbox);
+        sandbox
+          .handler(JSON.parse(payload) as never, this.#context(deployed, timeoutSeconds) as never)
+          .then(resolve, reject);
+      });
+      return JSON.parse(JSON.stringify(result ?? null));
+    } catch (error) {
+      this.#world.metrics.put('AWS/Lambda', 'Errors', dimensions, 1);
+      if (!this.#world.stopped)
+        this.errors.push({ function: deployed.caller.name, atMs: Date.now(), error: error as Error });
+      throw error;
+    } finally {
+      cancelTimeout();
+      if (!sandbox.dead) deployed.warm.push(sandbox);
+    }
+  }
+
+  #start({ caller, properties, coldStart }: DeployedFunction, sandbox: Sandbox): Handler {
+    const intercept: Interceptor = async (call, proceed) => {
+      const moment = sandbox.dead ? 'before' : this.#world.faults.kill?.(call);
+      const response = moment === 'before' ? undefined : await proceed();
+      if (moment) kill(sandbox, 'Runtime.ExitError', `Killed ${moment} ${call.service}:${call.operation}`);
+      return response && !sandbox.dead ? response : new Promise(() => {});
+    };
+    const writeLog = (line: string): void => {
+      if (sandbox.dead) return;
+      this.#world.metrics.extract(line);
+      this.#options.log(line);
+    };
+    const env = { AWS_REGION: REGION, ...properties.Environment?.Variables };
+    return coldStart(env, { clientConfig: this.#gateway.clientConfig(caller, intercept), writeLog });
+  }
+
+  #context({ name, properties }: DeployedFunction, timeoutSeconds: number): object {
+    const deadlineMs = Date.now() + timeoutSeconds * 1000;
+    return {
+      functionName: name,
+      functionVersion: '$LATEST',
+      invokedFunctionArn: functionArnOf(name),
+      memoryLimitInMB: String(properties.MemorySize ?? 128),
+      awsRequestId: this.#world.uuid(),
+      getRemainingTimeInMillis: (): number => deadlineMs - Date.now(),
+    };
+  }
+}
