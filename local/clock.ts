@@ -31,17 +31,14 @@ export function virtualClock(startMs: number): VirtualClock {
   Math.random = seededRandom(startMs);
 
   async function runUntil(done: () => boolean, limitMs: number): Promise<boolean> {
-    let expired = false;
-    const limit = clock.setTimeout(() => {
-      expired = true;
-    }, limitMs);
-    await settle();
-    while (!done() && !expired) {
-      clock.next();
-      await settle();
+    const endMs = clock.now + limitMs;
+    for (await settle(); !done(); await settle()) {
+      const nextMs = clock.timerHeap?.peek()?.callAt ?? Number.POSITIVE_INFINITY;
+      if (nextMs <= endMs) clock.next();
+      else if (clock.now < endMs) clock.now = endMs;
+      else return false;
     }
-    clock.clearTimeout(limit);
-    return done();
+    return true;
   }
 
   return {

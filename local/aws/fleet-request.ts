@@ -20,7 +20,7 @@ export interface FleetRequest {
       readonly LaunchTemplateId?: string;
       readonly LaunchTemplateName?: string;
       readonly Version?: string;
-      readonly UserData?: string;
+      readonly LaunchTemplateSpecificationUserData?: string;
     };
     readonly Overrides?: readonly Override[];
   }[];
@@ -48,7 +48,10 @@ export function candidatesOf(request: FleetRequest, templates: LaunchTemplates):
   if (request.ClientToken.length > 64) throw new AwsError('InvalidParameterValue', 'The client token is too long.');
   return request.LaunchTemplateConfigs.flatMap(({ LaunchTemplateSpecification: specification, Overrides }) => {
     const template = templates.find(specification.LaunchTemplateId ?? specification.LaunchTemplateName);
-    const userData = Buffer.from(specification.UserData ?? template.data.UserData ?? '', 'base64');
+    const userData = Buffer.from(
+      specification.LaunchTemplateSpecificationUserData ?? template.data.UserData ?? '',
+      'base64',
+    );
     if (!Overrides) throw new NotModelledError('fleets without overrides');
     if (!specification.Version) throw new AwsError('MissingParameter', 'The launch template needs a version.');
     if (userData.length > MAX_USER_DATA_BYTES) {

@@ -66,7 +66,7 @@ export class Gateway {
 
   #handle(request: HttpRequest, caller: Caller, intercept: Interceptor, signal?: AbortSignal): Promise<HttpResponse> {
     throwIfAborted(signal);
-    const body = Buffer.from(request.body ?? '');
+    const body = request.body instanceof Uint8Array ? Buffer.concat([request.body]) : Buffer.from(request.body ?? '');
     const { service, operation, input, succeed, fail } = decode(request, body);
     const act = lookUp(`the ${service} operation`, lookUp('the service', this.services, service), operation);
     const call: Call = { caller: caller.name, service, operation, body: body.toString() };

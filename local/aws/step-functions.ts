@@ -153,13 +153,16 @@ export class StepFunctions {
   /** The task's timeout is the interpreter's business. Here it only closes the token. */
   #perform(machine: Deployed, task: Task, parameters: Json, token: string, ended: AbortSignal): Promise<Json> {
     const waiting: Waiting = { machineArn: machine.arn };
+    const closed = new AbortController();
     const close = (): void => {
       waiting.resolve = undefined;
       cancelTimeout();
+      closed.abort();
     };
     const cancelTimeout = this.#world.after(task.timeoutMs, close);
     return new Promise<unknown>((resolve, reject) => {
-      ended.addEventListener('abort', () => reject(terminalError('States.Runtime', 'The execution has ended.')));
+      const giveUp = (): void => reject(terminalError('States.Runtime', 'The execution has ended.'));
+      ended.addEventListener('abort', giveUp, { signal: closed.signal });
       if (task.waitsForToken) this.#tokens.set(token, Object.assign(waiting, { resolve }));
       task.act(parameters as never, machine.caller).then(
         (result) => task.waitsForToken || resolve(result),
