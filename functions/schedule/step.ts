@@ -29,11 +29,14 @@ export interface SchedulerParts {
 export interface StepResult {
   readonly events: readonly LedgerEvent[];
   readonly measures: Measures;
+  /** Real time spent deciding, planning included. */
+  readonly decideMs: number;
 }
 
 interface Outcome {
   readonly state: Ledger;
   readonly events: readonly LedgerEvent[];
+  readonly decideMs: number;
 }
 
 /** All the messages are folded in before anything is decided. */
@@ -44,8 +47,9 @@ function respond(loaded: Ledger, messages: readonly InboxMessage[], context: Con
     return events;
   };
   const facts = messages.flatMap((message) => record(receive(state, message, context)));
+  const startedMs = performance.now();
   const decisions = record(decide(state, context));
-  return { state, events: [...facts, ...decisions] };
+  return { state, events: [...facts, ...decisions], decideMs: performance.now() - startedMs };
 }
 
 async function commit(store: LedgerStore, messages: readonly InboxMessage[], context: Context): Promise<Outcome> {
@@ -64,17 +68,17 @@ export function scheduler(parts: SchedulerParts): (messages: readonly InboxMessa
     if (!catalog) {
       // Nothing has been launched without a catalog, and the agent sends its batches until they are acknowledged.
       parts.warn('Waiting for the first catalog of instance types', {});
-      return { events: [], measures: measure(await store.load(), parts.now()) };
+      return { events: [], decideMs: 0, measures: measure(await store.load(), parts.now()) };
     }
     const nowMs = parts.now();
     const context = { cluster: parts.cluster, nowMs, catalog, clusterLimits: parts.clusterLimits };
-    const { state, events } = await commit(store, messages, context);
+    const { state, events, decideMs } = await commit(store, messages, context);
     const acknowledgements = messages.some(({ type }) => type === 'Facts') ? [acknowledgement(state)] : [];
     const sent = await perform(parts, dueEffects(state, context), acknowledgements, nowMs);
     // Losing this append only means that the effects are sent once more.
     const receipt = { atMs: nowMs, events: effectsSent(sent) };
     await store.append(receipt, fold(state, receipt));
     await store.snapshotIfDue().catch((error: unknown) => parts.warn('A snapshot could not be saved', { error }));
-    return { events, measures: measure(state, nowMs) };
+    return { events, decideMs, measures: measure(state, nowMs) };
   };
 }
