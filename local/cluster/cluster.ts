@@ -1,0 +1,79 @@
+import type { KubeApi, Resource } from '../../agent/kube/api.ts';
+import { RESOURCES } from '../../agent/kube/resources.ts';
+import { seededRandom } from '../random.ts';
+import { ApiServer } from './api-server.ts';
+import { applyObjects } from './apply.ts';
+import { runClaimControllers } from './controllers/claims.ts';
+import { runDaemonSets } from './controllers/daemon-sets.ts';
+import { runDeployments } from './controllers/deployments.ts';
+import { runGarbageCollector } from './controllers/garbage.ts';
+import { runDumpedNodes, runNodeLifecycle } from './controllers/nodes.ts';
+import { runReplicaControllers } from './controllers/replicas.ts';
+import { runStatefulSets } from './controllers/stateful-sets.ts';
+import { kubeApiOf, overTheWire } from './kube-api.ts';
+import type { Draft, Pod, Stored } from './objects.ts';
+import { fakeProvisioner } from './provisioner.ts';
+import { runScheduler } from './scheduler/scheduler.ts';
+import { Timers } from './timers.ts';
+
+export interface ClusterOptions {
+  readonly seed: number;
+  /** Makes the scheduler refuse a pod on every node, for the reason returned. `pods/binding` does not ask it. */
+  readonly refuse?: (pod: Pod) => string | undefined;
+}
+
+export interface SimulatedCluster {
+  readonly kube: KubeApi;
+  /** Creates or updates manifests, or the objects of a dump. */
+  apply(objects: readonly object[]): Promise<void>;
+  /** The stored objects themselves, which must not be changed. */
+  objects<Item extends Stored>(resource: Resource): readonly Item[];
+  /** Whether the controllers and the scheduler have nothing to do until something else changes. */
+  isIdle(): boolean;
+  /** Ends every watch and forgets the history, as a restart of the API server does. */
+  restartApiServer(): void;
+  stop(): void;
+}
+
+const SYSTEM_NAMESPACES = ['default', 'kube-system', 'kube-node-lease'];
+
+/** A Kubernetes control plane in memory: API server, controllers and scheduler. */
+export function simulatedCluster({ seed, refuse }: ClusterOptions): SimulatedCluster {
+  const random = seededRandom(seed);
+  const server = new ApiServer(random);
+  const timers = new Timers();
+  const context = { server, timers };
+  const dumpedNodes = new Set<string>();
+  runGarbageCollector(context);
+  runDeployments(context);
+  runReplicaControllers(context);
+  runStatefulSets(context);
+  runDaemonSets(context);
+  runClaimControllers(context);
+  runNodeLifecycle(context);
+  runDumpedNodes(context, dumpedNodes);
+  runScheduler(context, { random, refuse });
+  for (const name of SYSTEM_NAMESPACES) server.create(RESOURCES.namespaces, { metadata: { name } });
+  const { kube, endWatches } = kubeApiOf(server);
+  const provisioner = fakeProvisioner(kube);
+
+  return {
+    kube,
+    async apply(objects) {
+      const drafts = overTheWire<Draft[]>(objects);
+      for (const { kind, metadata } of drafts) if (kind === 'Node' && metadata?.name) dumpedNodes.add(metadata.name);
+      applyObjects(server, drafts);
+    },
+    objects: (resource) => server.store.all(resource),
+    isIdle: () => timers.idle,
+    restartApiServer() {
+      server.store.forgetHistory();
+      endWatches();
+    },
+    stop() {
+      timers.stop();
+      provisioner.stop();
+      endWatches();
+    },
+  };
+}
