@@ -12,13 +12,21 @@ const NodeRole = z
 
 const KubernetesName = z.string().regex(/^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$/, 'expected a DNS label');
 
+export function roleName(path: string): string {
+  return path.slice(path.lastIndexOf('/') + 1);
+}
+
 function distinct(values: readonly string[]): boolean {
   return new Set(values).size === values.length;
 }
 
 const ClusterConfig = z.strictObject({
   name: z.string().regex(/^[0-9A-Za-z][\w-]{0,99}$/, 'expected the name of an EKS cluster'),
-  nodeRoles: z.array(NodeRole).min(1).max(MAX_NODE_ROLES).refine(distinct, 'a role is listed twice'),
+  nodeRoles: z
+    .array(NodeRole)
+    .min(1)
+    .max(MAX_NODE_ROLES)
+    .refine((paths) => distinct(paths.map(roleName)), 'a role is listed twice'),
   oidcProviderArn: z
     .string()
     .regex(/^arn:[a-z-]+:iam::\d{12}:oidc-provider\/[\w./-]+$/, 'expected the ARN of an IAM OIDC provider')

@@ -62,8 +62,9 @@ export function scheduleFunction(env: Environment, runtime: Runtime): Handler {
     ...inboxQueue(env, runtime.clientConfig),
     logger,
     async step(messages) {
-      const { events, measures } = await step(messages);
-      if (events.length > 0) logger.info('Appended events', { types: [...new Set(events.map(({ type }) => type))] });
+      const { events, measures, decideMs } = await step(messages);
+      const types = [...new Set(events.map(({ type }) => type))];
+      if (types.length > 0) logger.info('Appended events', { types, decideMs });
       publish(measures);
     },
   };

@@ -28,7 +28,7 @@ export function launchStatements(stack: Stack, cluster: string): PolicyStatement
     allow(LAUNCH, arns(stack, ['launch-template']), ownedBy(cluster)),
     allow(LAUNCH, arns(stack, CREATED), { StringEquals: tagged }),
     allow(['ec2:CreateLaunchTemplate'], arns(stack, ['launch-template']), { StringEquals: tagged }),
-    allow(['ec2:CreateTags'], arns(stack, [...CREATED, 'launch-template']), {
+    allow(['ec2:CreateTags'], arns(stack, [...CREATED, 'launch-template', 'spot-instances-request']), {
       StringEquals: { ...tagged, 'ec2:CreateAction': ['CreateFleet', 'RunInstances', 'CreateLaunchTemplate'] },
     }),
     allow(['ec2:DescribeInstances', 'ec2:DescribeLaunchTemplates'], ['*']),

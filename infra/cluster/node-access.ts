@@ -4,7 +4,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
 import { contentHash } from '../../shared/model/hash.ts';
 import { ANY_ROLE, KEY_PREFIX } from '../../shared/protocol/wiring.ts';
-import type { ClusterConfig } from '../config.ts';
+import { type ClusterConfig, roleName } from '../config.ts';
 import { allow } from '../policy.ts';
 
 interface NodeAccessProps {
@@ -23,7 +23,7 @@ export class NodeAccess extends Construct {
     super(scope, id);
     const stack = Stack.of(this);
     const profiles = cluster.nodeRoles.map((path) => {
-      const role = path.slice(path.lastIndexOf('/') + 1);
+      const role = roleName(path);
       return [acceptAnyRole ? ANY_ROLE : role, this.addProfile(cluster.name, role)];
     });
     this.environment = {
