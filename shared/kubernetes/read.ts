@@ -53,6 +53,8 @@ const READERS = new Map<string, Readonly<Record<string, Reader>>>([
   ['AWSNodeTemplate', { 'karpenter.k8s.aws/v1alpha1': nodeTemplateReader }],
 ]);
 
+export const KINDS: readonly string[] = [...READERS.keys()];
+
 export interface RawObject {
   readonly apiVersion?: string;
   readonly kind?: string;

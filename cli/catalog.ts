@@ -1,0 +1,45 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { InputError } from '../shared/kubernetes/input-error.ts';
+import { isMapping } from '../shared/kubernetes/schema-walk.ts';
+import type { Catalog } from '../shared/model/catalog.ts';
+import { parseJson, readText } from './files.ts';
+
+const FILES = {
+  instanceTypes: 'instance-types.json',
+  offerings: 'offerings.json',
+  zones: 'zones.json',
+  onDemandPrices: 'on-demand-prices.json',
+  spotPrices: 'spot-prices.json',
+  ebsLimits: 'ebs-csi-limit-differences.json',
+} as const;
+type Source = keyof typeof FILES;
+
+async function readCatalog(directory: string): Promise<Catalog> {
+  const { CatalogError, catalogFromEc2 } = await import('../shared/catalog/from-ec2.ts');
+  const pathOf = (source: Source): string => join(directory, FILES[source]);
+  const read = async (source: Source): Promise<unknown> => parseJson(await readText(pathOf(source)), pathOf(source));
+  const described = await read('instanceTypes');
+  const zones = await read('zones');
+  try {
+    return catalogFromEc2({
+      region: Object.keys(zones ?? {})[0]?.match(/^[a-z-]+\d+/)?.[0] ?? '',
+      instanceTypes: isMapping(described) ? described.InstanceTypes : described,
+      zones,
+      offerings: await read('offerings'),
+      onDemandPrices: await read('onDemandPrices'),
+      spotPrices: await read('spotPrices'),
+      ebsLimits: existsSync(pathOf('ebsLimits')) ? await read('ebsLimits') : undefined,
+    });
+  } catch (error) {
+    if (!(error instanceof CatalogError)) throw error;
+    const file = pathOf(error.source === 'region' ? 'zones' : error.source);
+    throw new InputError({ file, field: error.field, message: error.problem });
+  }
+}
+
+/** The catalog in a directory of EC2's answers and prices, or else the built-in one. */
+export async function loadCatalog(directory?: string): Promise<Catalog> {
+  if (directory !== undefined) return readCatalog(directory);
+  return (await import('../shared/catalog/built-in.ts')).builtInCatalog();
+}

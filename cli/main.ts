@@ -1,0 +1,115 @@
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import manifest from '../package.json' with { type: 'json' };
+import { describeProblem, InputError } from '../shared/kubernetes/input-error.ts';
+import { FAIL_ON, type LocalOptions, type PlanOptions, type SimulateOptions } from './options.ts';
+import { harmless, harmlessLines } from './terminal.ts';
+
+const EXIT = { failed: 1, badInput: 2 } as const;
+const FILES = "manifests or a 'kubectl get -o yaml' dump: files, directories, or - for standard input";
+const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000 };
+
+function amount(text: string): number {
+  if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number, 0 or more.');
+  return Number(text);
+}
+
+function wholeNumber(text: string): number {
+  if (!/^\d{1,15}$/.test(text)) throw new InvalidArgumentError('It must be a whole number, 0 or more.');
+  return Number(text);
+}
+
+function durationRange(text: string): LocalOptions['boot'] {
+  const ends = text.split('-').map((end) => {
+    const [, count, unit = ''] = /^(\d*\.?\d+)(ms|s|m)$/.exec(end) ?? [];
+    return Number(count) * (UNIT_MS[unit] ?? Number.NaN);
+  });
+  const [min = Number.NaN, max = min] = ends;
+  if (ends.length > 2 || !(min <= max))
+    throw new InvalidArgumentError('It must be a duration or a range, such as 5s or 2s-10s.');
+  return [min, max];
+}
+
+function failOnOption(): Option {
+  const isCause = (cause: string): boolean => FAIL_ON.some((known) => known === cause);
+  return new Option('--fail-on <causes>', `exit with 1 on any of ${FAIL_ON.join(', ')} (comma-separated)`).argParser(
+    (text) => {
+      if (!text.split(',').every(isCause)) throw new InvalidArgumentError(`Choose from ${FAIL_ON.join(', ')}.`);
+      return text.split(',');
+    },
+  );
+}
+
+function command(program: Command, name: string, description: string): Command {
+  return program
+    .command(name)
+    .description(description)
+    .option('--catalog <dir>', 'instance types and prices (default: built-in us-east-1)')
+    .addOption(new Option('-o, --output <format>', 'output format').choices(['text', 'json']).default('text'))
+    .option('--max-vcpus <count>', 'limit on the vCPUs of all pools together', wholeNumber)
+    .option('--max-dollars-per-hour <amount>', 'limit on the cost of all pools together', amount);
+}
+
+/** Each command is imported only when it runs, so that `plan` does not wait for the simulator and the SDK to load. */
+function joinery(): Command {
+  const program = new Command('joinery')
+    .description(manifest.description)
+    .version(manifest.version)
+    .configureOutput({ outputError: (text, write) => write(harmlessLines(text)) })
+    .exitOverride();
+  command(program, 'plan', 'show which nodes would be launched, and what they cost')
+    .argument('<file...>', FILES)
+    .addOption(failOnOption())
+    .action(async (files: string[], options: PlanOptions) => {
+      await (await import('./commands/plan.ts')).runPlan(files, options);
+    });
+  command(program, 'explain', 'say where a pod or workload would run, or why it cannot')
+    .argument('<pod|workload>', '[KIND/][NAMESPACE/]NAME')
+    .argument('<file...>', FILES)
+    .action(async (target: string, files: string[], options: PlanOptions) => {
+      await (await import('./commands/explain.ts')).runExplain(target, files, options);
+    });
+  command(program, 'simulate', 'run the whole system on manifests, without AWS or a cluster')
+    .argument('<file...>', FILES)
+    .addOption(failOnOption())
+    .option('--seed <number>', 'seed of everything random', wholeNumber, 1)
+    .option('--timeline <file>', 'changes and faults to apply during the run')
+    .action(async (files: string[], options: SimulateOptions) => {
+      await (await import('./commands/simulate.ts')).runSimulate(files, options);
+    });
+  command(program, 'local', 'run the agent on a real control plane, with embedded AWS and fake kubelets')
+    .requiredOption('--kubeconfig <file>', 'a cluster that has no real nodes')
+    .addOption(
+      new Option('--boot <range>', 'how long a node takes to boot')
+        .argParser(durationRange)
+        .default([2000, 10_000], '2s-10s'),
+    )
+    .option('--no-binding', 'nominate pods for their nodes instead of binding them')
+    .action(async (options: LocalOptions) => {
+      await (await import('./commands/local.ts')).runLocal(options);
+    });
+  return program;
+}
+
+function exitCodeFor(error: unknown): number {
+  if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : EXIT.badInput;
+  if (error instanceof InputError) {
+    process.stderr.write(`error: ${harmless(describeProblem(error))}\n`);
+    return EXIT.badInput;
+  }
+  const detail = error instanceof Error ? (process.env.JOINERY_DEBUG && error.stack) || error.message : String(error);
+  process.stderr.write(`error: ${harmlessLines(detail)}\n`);
+  return EXIT.failed;
+}
+
+for (const stream of [process.stdout, process.stderr]) {
+  // The reader has gone, as `head` does once it has enough.
+  stream.on('error', (error: NodeJS.ErrnoException) =>
+    process.exit(error.code === 'EPIPE' ? undefined : exitCodeFor(error)),
+  );
+}
+
+try {
+  await joinery().parseAsync();
+} catch (error) {
+  process.exitCode = exitCodeFor(error);
+}

@@ -1,0 +1,134 @@
+import { addResources, type Resources } from '../../shared/model/resources.ts';
+import { abridged, counted, harmless, harmlessLines, type Paint } from '../terminal.ts';
+import type { Report, ReportedNode, ReportedVerdict } from './report.ts';
+import { type Column, tableLines } from './table.ts';
+
+const MAX_ROWS = 30;
+const BAR_WIDTH = 10;
+const HOURS_PER_MONTH = 730;
+const GPU = 'nvidia.com/gpu';
+
+/** One node, or several added up. */
+interface Row {
+  readonly nodes: readonly ReportedNode[];
+  readonly pods: number;
+  readonly price: number;
+  readonly allocatable: Resources;
+  readonly requested: Resources;
+}
+
+function rowOf(nodes: readonly ReportedNode[]): Row {
+  const sum = (field: 'allocatable' | 'requested'): Resources =>
+    nodes.reduce((total, node) => addResources(total, node[field]), {});
+  return {
+    nodes,
+    pods: nodes.reduce((total, { pods }) => total + pods.length, 0),
+    price: nodes.reduce((total, { pricePerHour }) => total + pricePerHour, 0),
+    allocatable: sum('allocatable'),
+    requested: sum('requested'),
+  };
+}
+
+function distinct(
+  { nodes }: Row,
+  field: 'name' | 'nodePool' | 'instanceType' | 'zone' | 'capacityType',
+  noun: string,
+): string {
+  const values = [...new Set(nodes.map((node) => node[field]))];
+  return values.length === 1 ? harmless(values.join()) : counted(values.length, noun);
+}
+
+/** Many nodes are shown by pool and type, dearest first, with the long tail in one last row. */
+function summarised(nodes: readonly ReportedNode[]): Row[] {
+  const groups = new Map<string, ReportedNode[]>();
+  for (const node of nodes) {
+    const key = `${node.nodePool} ${node.instanceType} ${node.capacityType}`;
+    groups
+      .set(key, groups.get(key) ?? [])
+      .get(key)
+      ?.push(node);
+  }
+  const rows = [...groups.values()].map(rowOf).sort((a, b) => b.price - a.price);
+  if (rows.length <= MAX_ROWS) return rows;
+  return [...rows.slice(0, MAX_ROWS - 1), rowOf(rows.slice(MAX_ROWS - 1).flatMap((row) => row.nodes))];
+}
+
+function share({ allocatable, requested }: Row, resource: string): number {
+  const room = allocatable[resource] ?? 0;
+  return room > 0 ? Math.min(1, (requested[resource] ?? 0) / room) : 0;
+}
+
+function percent(fraction: number): string {
+  return `${Math.round(fraction * 100)}%`;
+}
+
+function bar(fraction: number, paint: Paint): string {
+  const filled = Math.round(fraction * BAR_WIDTH);
+  const cells =
+    paint(fraction < 0.5 ? 'yellow' : 'green', '█'.repeat(filled)) + paint('dim', '░'.repeat(BAR_WIDTH - filled));
+  return `${cells} ${percent(fraction).padStart(4)}`;
+}
+
+export function nodeTable(nodes: readonly ReportedNode[], paint: Paint): string {
+  const many = nodes.length > MAX_ROWS;
+  const gpus: Column<Row> = {
+    title: 'GPUS',
+    cell: ({ requested, allocatable }) => (allocatable[GPU] ? `${requested[GPU] ?? 0}/${allocatable[GPU]}` : ''),
+    right: true,
+  };
+  const columns: Column<Row>[] = [
+    many
+      ? { title: 'NODES', cell: (row) => `${row.nodes.length}`, right: true }
+      : { title: 'NODE', cell: (row) => distinct(row, 'name', 'node') },
+    { title: 'POOL', cell: (row) => distinct(row, 'nodePool', 'pool') },
+    { title: 'TYPE', cell: (row) => distinct(row, 'instanceType', 'type') },
+    { title: 'ZONE', cell: (row) => distinct(row, 'zone', 'zone') },
+    { title: 'CAPACITY', cell: (row) => distinct(row, 'capacityType', 'kind') },
+    { title: 'PODS', cell: ({ pods }) => `${pods}`, right: true },
+    { title: 'CPU', cell: (row) => bar(share(row, 'cpu'), paint) },
+    { title: 'MEMORY', cell: (row) => bar(share(row, 'memory'), paint) },
+    ...(nodes.some(({ allocatable }) => allocatable[GPU]) ? [gpus] : []),
+    { title: '$/HOUR', cell: ({ price }) => price.toFixed(4), right: true },
+  ];
+  const [heading = '', ...lines] = tableLines(columns, many ? summarised(nodes) : nodes.map((node) => rowOf([node])));
+  return [paint('dim', heading), ...lines].join('\n');
+}
+
+function headline({ launch, place, unplaced }: Report): string {
+  if (launch.length === 0)
+    return place.length + unplaced.length > 0 ? 'No new nodes.' : 'No new nodes: no pod is pending.';
+  const all = rowOf(launch);
+  const fill = `${percent(share(all, 'cpu'))} of CPU and ${percent(share(all, 'memory'))} of memory requested`;
+  return `${counted(launch.length, 'new node')} for ${counted(all.pods, 'pod')}, with ${fill}`;
+}
+
+export function placementLine(place: Report['place']): string {
+  const nodes = [...new Set(place.map(({ node }) => node))];
+  return `${counted(place.length, 'pod')} placed on ${counted(nodes.length, 'existing node')}: ${harmless(abridged(nodes, 3))}`;
+}
+
+function costLine({ before, after }: Report['costPerHour']): string {
+  const change = before > 0 && before !== after ? `$${before.toFixed(4)} -> ` : '';
+  return `Cost: ${change}$${after.toFixed(4)} an hour, $${(after * HOURS_PER_MONTH).toFixed(2)} a month`;
+}
+
+export function verdictText({ workload, pods, state, message }: ReportedVerdict, paint: Paint): string {
+  const heading = `${state.toUpperCase()}  ${harmless(workload)} (${counted(pods.length, 'pod')})`;
+  return `${paint(state === 'quarantined' ? 'red' : 'yellow', heading)}\n${harmlessLines(message.trimEnd())}`;
+}
+
+export function paragraphs(parts: readonly (string | false)[]): string {
+  return `${parts.filter(Boolean).join('\n\n')}\n`;
+}
+
+/** Totals, a row for each node, then why the remaining pods have no place. */
+export function renderReport(report: Report, paint: Paint): string {
+  const { launch, place, remove, unplaced, costPerHour } = report;
+  return paragraphs([
+    `${paint('bold', headline(report))}\n${costLine(costPerHour)}`,
+    launch.length > 0 && nodeTable(launch, paint),
+    place.length > 0 && placementLine(place),
+    remove.map(({ node, reason }) => harmless(`- ${node} (${reason})`)).join('\n'),
+    ...unplaced.map((verdict) => verdictText(verdict, paint)),
+  ]);
+}

@@ -1,0 +1,79 @@
+import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { build } from 'esbuild';
+
+const ROOT = join(import.meta.dirname, '..');
+const DIST = join(ROOT, 'dist');
+const ENTRY = 'main.js';
+const STALE_AFTER_MS = 60 * 60_000;
+
+/** Several builds and commands can run at once, so a file appears whole or not at all. */
+async function publish(name: string, contents: string | Uint8Array): Promise<void> {
+  const draft = join(DIST, `.${name}.${process.pid}`);
+  await writeFile(draft, contents);
+  await rename(draft, join(DIST, name));
+}
+
+/** A command that is running may still import the chunks of an earlier build, so they are kept for a while. */
+async function removeStaleChunks(): Promise<void> {
+  for (const name of await readdir(DIST)) {
+    const path = join(DIST, name);
+    const status = name.endsWith('.chunk.js') ? await stat(path).catch(() => undefined) : undefined;
+    if (status && status.mtimeMs < Date.now() - STALE_AFTER_MS) await rm(path, { force: true });
+  }
+}
+
+async function bundleCommand(): Promise<void> {
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ['cli/main.ts'],
+    outdir: DIST,
+    chunkNames: '[name]-[hash].chunk',
+    bundle: true,
+    splitting: true,
+    format: 'esm',
+    platform: 'node',
+    target: 'node20.20',
+    // The SDK's ES modules let esbuild drop the commands that nothing calls.
+    mainFields: ['module', 'main'],
+    banner: {
+      js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
+    },
+    write: false,
+    logLevel: 'warning',
+  });
+  const files = outputFiles.map(({ path, contents }) => ({ name: basename(path), contents }));
+  const entryLast = [...files.filter(({ name }) => name !== ENTRY), ...files.filter(({ name }) => name === ENTRY)];
+  for (const { name, contents } of entryLast) await publish(name, contents);
+  await removeStaleChunks();
+}
+
+/** Loading the CDK takes most of a build's time, so it is skipped while nothing that it would read has changed. */
+async function writeTemplates(): Promise<void> {
+  const { outputFiles } = await build({
+    absWorkingDir: ROOT,
+    entryPoints: ['infra/templates.ts'],
+    bundle: true,
+    packages: 'external',
+    platform: 'node',
+    format: 'esm',
+    write: false,
+  });
+  const stamp = hash('sha256', `${outputFiles[0]?.text}${await readFile(join(ROOT, 'package-lock.json'))}`);
+  const stampPath = join(DIST, 'templates.stamp');
+  const built = existsSync(stampPath) && existsSync(join(DIST, 'templates.json'));
+  if (built && (await readFile(stampPath, 'utf8')) === stamp) return;
+  const { synthesiseForLocal } = await import('../infra/templates.ts');
+  await publish('templates.json', JSON.stringify(synthesiseForLocal()));
+  await publish(basename(stampPath), stamp);
+}
+
+await mkdir(DIST, { recursive: true });
+// Every step runs to its end, so that one failure does not hide or hold back the others.
+for (const step of await Promise.allSettled([bundleCommand(), writeTemplates()])) {
+  if (step.status === 'fulfilled') continue;
+  console.error(step.reason instanceof Error ? step.reason.message : step.reason);
+  process.exitCode = 1;
+}
