@@ -1,7 +1,8 @@
 import { KubeError, type Resource } from '../../agent/kube/api.ts';
 import { RESOURCES } from '../../agent/kube/resources.ts';
-import { type Admission, admitPodSpec } from '../../shared/kubernetes/admission.ts';
+import { type Admission, admitPodSpec, missingClasses } from '../../shared/kubernetes/admission.ts';
 import { InputError } from '../../shared/kubernetes/input-error.ts';
+import type { PodSpec } from '../../shared/kubernetes/pod-spec.ts';
 import { mergePatch } from './merge-patch.ts';
 import { type Claim, type Node, type Pod, type StorageClass, type Stored, timestamp } from './objects.ts';
 import type { Store } from './store.ts';
@@ -26,7 +27,10 @@ export function defaultStorageClass(store: Store): string | undefined {
 
 function admitPod(store: Store, pod: Pod): Pod {
   try {
-    const spec = admitPodSpec(pod.spec, pod.metadata.namespace ?? '', admissionOf(store)) as Pod['spec'];
+    const admission = admissionOf(store);
+    const spec = admitPodSpec(pod.spec, pod.metadata.namespace ?? '', admission);
+    const [missing] = missingClasses(pod.spec as PodSpec, admission);
+    if (missing) throw new InputError({ message: `${missing} "${spec[missing]}" not found` });
     const gated = { type: 'PodScheduled', status: 'False', reason: 'SchedulingGated', lastTransitionTime: timestamp() };
     return { ...pod, spec, status: { phase: 'Pending', ...(spec.schedulingGates?.length && { conditions: [gated] }) } };
   } catch (error) {

@@ -1,14 +1,28 @@
 import type { Resource } from '../../agent/kube/api.ts';
 import { RESOURCES } from '../../agent/kube/resources.ts';
-import { defaulted } from './admission.ts';
+import { missingClasses } from '../../shared/kubernetes/admission.ts';
+import type { PodSpec } from '../../shared/kubernetes/pod-spec.ts';
+import { admissionOf, defaulted } from './admission.ts';
 import type { ApiServer } from './api-server.ts';
+import { tryCreate } from './controllers/context.ts';
 import { replicaSetFor, TEMPLATE_HASH } from './controllers/deployments.ts';
-import { controllerOf, type Deployment, type Draft, keyOf, type Node, type Pod, type Stored } from './objects.ts';
+import {
+  controllerOf,
+  type Deployment,
+  type Draft,
+  keyOf,
+  type Node,
+  type Pod,
+  type PodTemplate,
+  type Stored,
+} from './objects.ts';
 
-/** Definitions and namespaces come first, and pods last: they depend on all the rest. */
+/** Definitions, namespaces and classes come first, and pods last: they depend on all the rest. */
 const RANK: Readonly<Record<string, number>> = {
   CustomResourceDefinition: -2,
   Namespace: -1,
+  PriorityClass: -1,
+  RuntimeClass: -1,
   PersistentVolumeClaim: 1,
   Pod: 2,
 };
@@ -43,17 +57,22 @@ function assumedReady(node: Node): Node {
   return { ...node, status: { ...node.status, conditions: [{ type: 'Ready', status: 'True' }] } };
 }
 
-function add(server: ApiServer, resource: Resource, draft: Draft): void {
-  if (resource.kind === 'Node') {
-    server.restore(resource, assumedReady(draft as Node));
-  } else if (resource.kind !== 'Pod' && (draft.metadata?.uid || draft.status)) {
-    server.restore(resource, draft);
-  } else if (resource.kind === 'Pod' && (draft.metadata?.uid || draft.status || (draft as Pod).spec.nodeName)) {
-    restoreReplicaSet(server, draft as Pod);
-    server.restore(resource, draft);
-  } else {
-    server.create(resource, draft);
+/** `plan` goes on without a class that the input lacks. An empty one lets the pods be made here too. */
+function addMissingClasses(server: ApiServer, { kind, spec }: Draft): void {
+  const owner = spec as { template?: PodTemplate; jobTemplate?: { spec?: { template?: PodTemplate } } } | undefined;
+  const podSpec = kind === 'Pod' ? (spec as Pod['spec']) : (owner?.jobTemplate?.spec ?? owner)?.template?.spec;
+  if (!podSpec) return;
+  for (const field of missingClasses(podSpec as PodSpec, admissionOf(server.store))) {
+    const resource = field === 'priorityClassName' ? RESOURCES.priorityClasses : RESOURCES.runtimeClasses;
+    tryCreate(server, resource, { metadata: { name: podSpec[field] } });
   }
+}
+
+function add(server: ApiServer, resource: Resource, draft: Draft): void {
+  if (resource.kind === 'Pod') restoreReplicaSet(server, draft as Pod);
+  if (resource.kind === 'Node') server.restore(resource, assumedReady(draft as Node));
+  else if (draft.metadata?.uid || Object.keys(draft.status ?? {}).length > 0) server.restore(resource, draft);
+  else server.create(resource, draft);
 }
 
 function replace(server: ApiServer, resource: Resource, current: Stored, draft: Draft): void {
@@ -79,6 +98,7 @@ export function applyObjects(server: ApiServer, objects: readonly Draft[]): void
     if (namespace && !server.store.get(RESOURCES.namespaces, namespace)) {
       server.create(RESOURCES.namespaces, { metadata: { name: namespace } });
     }
+    addMissingClasses(server, draft);
     const current = server.store.get(resource, keyOf(namespace, draft.metadata?.name ?? ''));
     if (current) replace(server, resource, current, draft);
     else add(server, resource, { ...draft, metadata: { ...draft.metadata, namespace } });

@@ -1,5 +1,6 @@
 import { RESOURCES } from '../../../agent/kube/resources.ts';
 import { NO_ADMISSION } from '../../../shared/kubernetes/admission.ts';
+import { daemonTolerations } from '../../../shared/kubernetes/daemon-set.ts';
 import { shapeOf } from '../../../shared/kubernetes/pod-shape.ts';
 import type { PodShape } from '../../../shared/model/pods.ts';
 import type { ApiServer } from '../api-server.ts';
@@ -20,13 +21,9 @@ import { type Context, control, deletePod, podFrom, setStatus, tryCreate } from 
 const RETRY_FAILED_POD_MS = 15_000;
 
 function withDaemonTolerations(template: PodTemplate): PodTemplate {
-  const tolerate = (effect: string, conditions: string[]): object[] =>
-    conditions.map((condition) => ({ key: `node.kubernetes.io/${condition}`, operator: 'Exists', effect }));
   const tolerations = [
     ...(template.spec?.tolerations ?? []),
-    ...tolerate('NoExecute', ['not-ready', 'unreachable']),
-    ...tolerate('NoSchedule', ['disk-pressure', 'memory-pressure', 'pid-pressure', 'unschedulable']),
-    ...tolerate('NoSchedule', template.spec?.hostNetwork ? ['network-unavailable'] : []),
+    ...daemonTolerations(template.spec?.hostNetwork ?? false),
   ];
   return mergePatch(template, { spec: { tolerations } }) as PodTemplate;
 }

@@ -29,10 +29,8 @@ export interface SchedulerOptions {
   readonly refuse?: (pod: Pod) => string | undefined;
 }
 
-/** Admission has already written what the pod's classes imply into its spec. */
-export function admittedShape({ metadata, spec }: Pod): PodShape {
-  const { runtimeClassName: _runtime, priorityClassName: _priority, ...rest } = spec;
-  return shapeOf({ metadata, spec: rest }, metadata.namespace ?? '', NO_ADMISSION);
+export function admittedShape(pod: Pod): PodShape {
+  return shapeOf(pod, pod.metadata.namespace ?? '', NO_ADMISSION);
 }
 
 function scheduledCondition(pod: Pod): { message?: string; lastTransitionTime?: string } | undefined {
