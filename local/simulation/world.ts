@@ -1,0 +1,124 @@
+import type { KubeObject } from '../../agent/kube/api.ts';
+import { pendingGroups } from '../../shared/ledger/pending.ts';
+import type { Ledger } from '../../shared/ledger/state.ts';
+import { isCurrent } from '../../shared/ledger/sync.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
+import type { Catalog } from '../../shared/model/catalog.ts';
+import type { ClassStatus } from '../../shared/model/node-classes.ts';
+import type { ClusterLimits } from '../../shared/planner/types.ts';
+import type { EmbeddedAws } from '../aws/embedded.ts';
+import type { Faults } from '../aws/faults.ts';
+import { virtualClock } from '../clock.ts';
+import { type ClusterOptions, type SimulatedCluster, simulatedCluster } from '../cluster/cluster.ts';
+import type { KubeletOptions } from '../kubelet/kubelets.ts';
+import { startSystem } from '../system.ts';
+import { type LogReader, logReader } from './log-reader.ts';
+import { PromiseChecker } from './promises.ts';
+import { subnetsOf, withKnownSubnets } from './subnets.ts';
+
+export const START_MS = Date.UTC(2027, 0, 4, 9);
+/** About what an EKS node takes from launch to Ready. */
+const BOOT_MS = [35 * SECOND_MS, 55 * SECOND_MS] as const;
+const POLL_MS = 10 * SECOND_MS;
+/** Longer than the agent holds a change back, and than the scheduler is waited for. */
+const QUIET_MS = MINUTE_MS;
+const REST_LIMIT_MS = 6 * HOUR_MS;
+const ROUTINE = new Set(['EffectsSent', 'ClassResolved', 'VerdictGiven']);
+
+export interface WorldOptions extends Pick<ClusterOptions, 'seed' | 'refuse'>, Pick<KubeletOptions, 'quirks'> {
+  readonly objects: readonly KubeObject[];
+  readonly catalog: Catalog;
+  readonly classStatus?: ReadonlyMap<string, ClassStatus>;
+  readonly clusterLimits?: ClusterLimits;
+  readonly binding?: boolean;
+  readonly faults?: Faults;
+}
+
+/** Joinery and a simulated cluster on a virtual clock. The clock is the process's, so only one runs at a time. */
+export interface World {
+  readonly cluster: SimulatedCluster;
+  readonly aws: EmbeddedAws;
+  readonly log: LogReader;
+  advance(ms: number): Promise<void>;
+  /** False when things were still changing after `limitMs`. */
+  runToRest(limitMs?: number): Promise<boolean>;
+  /** The promises that have been broken so far, as sentences. */
+  brokenPromises(): string[];
+  stop(): Promise<void>;
+}
+
+function lastActivityMs({ records }: LogReader): number {
+  const active = records.findLast(({ events }) =>
+    events.some((event) =>
+      event.type === 'BatchReceived' ? event.batch.changes.length > 0 : !ROUTINE.has(event.type),
+    ),
+  );
+  return active?.atMs ?? START_MS;
+}
+
+function isSettled({ sync, newNodes, verdicts, holds, view }: Ledger): boolean {
+  const judged = new Set([...verdicts.values()].flatMap(({ groups }) => groups));
+  const pending = [...pendingGroups(view)].filter(([, { example }]) => example.pod.unschedulable !== undefined);
+  const mayBeHeld = holds.size > 0 && verdicts.some(({ state }) => state === 'waiting');
+  return (
+    isCurrent(sync, Date.now()) && newNodes.isEmpty() && !mayBeHeld && pending.every(([group]) => judged.has(group))
+  );
+}
+
+export async function startWorld(options: WorldOptions): Promise<World> {
+  const { catalog, seed, classStatus = new Map(), clusterLimits, faults, binding = true } = options;
+  const clock = virtualClock(START_MS);
+  const cluster = simulatedCluster(options);
+  await cluster.apply(options.objects.map((object) => withKnownSubnets(object, classStatus)));
+  const promises = new PromiseChecker(cluster);
+  const { aws, stop } = await startSystem({
+    kube: cluster.kube,
+    catalog,
+    seed,
+    binding,
+    bootMs: BOOT_MS,
+    aws: { subnets: subnetsOf(classStatus), clusterLimits, faults },
+    kubelets: { quirks: options.quirks, onRejected: (pod, message) => promises.podRejected(pod, message) },
+  });
+  aws.observe((call) => promises.observe(call));
+  const log = logReader(aws);
+
+  async function finish(work: Promise<void>): Promise<void> {
+    let isDone = false;
+    void Promise.allSettled([work]).then(() => {
+      isDone = true;
+    });
+    await clock.runUntil(() => isDone, MINUTE_MS);
+    return work;
+  }
+
+  async function advance(ms: number): Promise<void> {
+    await clock.advance(ms);
+    await finish(log.catchUp());
+  }
+
+  return {
+    cluster,
+    aws,
+    log,
+    advance,
+    async runToRest(limitMs = REST_LIMIT_MS) {
+      const startMs = Date.now();
+      const isQuiet = (): boolean => Date.now() - Math.max(startMs, lastActivityMs(log)) >= QUIET_MS;
+      while (Date.now() - startMs < limitMs) {
+        await advance(POLL_MS);
+        if (isQuiet() && isSettled(log.ledger)) return true;
+      }
+      return false;
+    },
+    brokenPromises: () => promises.broken(aws, log),
+    async stop() {
+      try {
+        await finish(stop());
+      } finally {
+        cluster.stop();
+        clock.uninstall();
+      }
+    },
+  };
+}
