@@ -1,27 +1,109 @@
-import type { Packing, PackingProblem, Pattern } from './problem.ts';
+import { isTiny, packExactly } from './exact.ts';
+import { type Demand, demandOf, type Purchase, toPacking } from './kinds.ts';
+import { afterSpending, toPurchase } from './load.ts';
+import { NO_BUDGETS, partOf } from './part.ts';
+import type { Bin, Packing, PackingProblem } from './problem.ts';
+import { search } from './search.ts';
+import { byPrice, type Candidate, fitsWithin, type Shortlist, shortlist } from './shortlist.ts';
+import { evenSlices, independentDemands, rankedSlices } from './split.ts';
 
-/** Gives each item nodes of its own, of the bin that costs the least per pod. */
-export function pack({ bins, items, caps, budgets }: PackingProblem): Packing {
-  const unspent = [...budgets];
-  const patterns: Pattern[] = [];
-  const leftover = items.map(({ needs, count, allowed }, item) => {
-    const cap = Math.min(...caps.filter((each) => each.items.includes(item)).map((each) => each.most));
-    let left = count;
-    while (left > 0) {
-      let best = { bin: -1, pods: 0, each: Infinity };
-      bins.forEach(({ price, room, spends }, bin) => {
-        if (!allowed[bin] || spends.some((amount, budget) => amount > 0 && amount > (unspent[budget] ?? 0))) return;
-        const pods = Math.min(left, cap, ...needs.map((need, k) => (need ? Math.floor((room[k] ?? 0) / need) : left)));
-        if (pods > 0 && price / pods < best.each) best = { bin, pods, each: price / pods };
-      });
-      if (best.bin < 0) break;
-      bins[best.bin]?.spends.forEach((amount, budget) => {
-        unspent[budget] = (unspent[budget] ?? 0) - amount;
-      });
-      patterns.push({ bin: best.bin, copies: 1, contents: [{ item, count: best.pods }] });
-      left -= best.pods;
-    }
-    return left;
-  });
-  return { patterns, leftover };
+/** The search takes time by the square of its kinds, so it gets this many at once. */
+const SLICE_KINDS = 256;
+/** More, since nodes that are settled for one slice cannot give budget back to the next. */
+const BUDGETED_SLICE_KINDS = 1024;
+
+interface Supply {
+  readonly bins: readonly Bin[];
+  /** Every bin, by price. */
+  readonly ranking: readonly Candidate[];
+  /** Those of which the budgets would allow one. */
+  readonly affordable: readonly Candidate[];
+}
+
+interface Draft {
+  readonly demand: Demand;
+  readonly purchases: readonly Purchase[];
+}
+
+/**
+ * The cheapest nodes that it finds for the items. If the budgets do not reach, it places the most pods, higher
+ * priorities first. Budgets seldom bind and make fewer bins comparable, so it first packs without them.
+ */
+export function pack(problem: PackingProblem): Packing {
+  const { bins, budgets } = problem;
+  const ranking = byPrice(bins);
+  const affordable = budgets.length === 0 ? ranking : ranking.filter(({ bin }) => fitsWithin(bin.spends, budgets));
+  const supply = { bins, ranking, affordable };
+  return toPacking(problem, withinBudgets(supply, draft(supply, demandOf(problem)), budgets));
+}
+
+function draft(supply: Supply, whole: Demand): Draft[] {
+  const listed = shortlist(supply.affordable, whole, false);
+  const demands = independentDemands(whole, listed);
+  if (demands.reduce((kinds, demand) => kinds + demand.size, 0) < whole.size) {
+    // Pods that nothing can hold must not sway the plan for the rest.
+    const placeable = [...whole].filter(([kind]) => demands.some((demand) => demand.has(kind)));
+    return draft(supply, new Map(placeable));
+  }
+  const finalists = listed.flat().sort((a, b) => a.rank - b.rank);
+  const listFor = (slice: Demand): Shortlist =>
+    slice.size === whole.size ? listed : shortlist(finalists, slice, false);
+  return demands.map((demand) => ({
+    demand,
+    purchases: packSlices(supply, evenSlices(demand, SLICE_KINDS), listFor, NO_BUDGETS),
+  }));
+}
+
+/** Keeps the drafts that use no overspent budget, and packs the pods of the others again. */
+function withinBudgets(supply: Supply, drafts: readonly Draft[], budgets: readonly number[]): Purchase[] {
+  const drafted = drafts.flatMap(({ purchases }) => purchases);
+  const unspent = unspentAfterBuying(supply, budgets, drafted);
+  const overspends = ({ bin }: Purchase): boolean =>
+    supply.bins[bin]!.spends.some((amount, at) => amount > 0 && unspent[at]! < 0);
+  if (!drafted.some(overspends)) return drafted;
+  const settled = drafts.flatMap(({ purchases }) => (purchases.some(overspends) ? [] : purchases));
+  const rationed = drafts.flatMap(({ demand, purchases }) => (purchases.some(overspends) ? [...demand] : []));
+  const slices = rankedSlices(new Map(rationed), BUDGETED_SLICE_KINDS);
+  const listFor = (slice: Demand): Shortlist => shortlist(supply.affordable, slice, true);
+  return settled.concat(packSlices(supply, slices, listFor, unspentAfterBuying(supply, budgets, settled)));
+}
+
+function unspentAfterBuying(
+  { bins }: Supply,
+  budgets: readonly number[],
+  purchases: readonly Purchase[],
+): readonly number[] {
+  return purchases.reduce((unspent, { bin, copies }) => afterSpending(unspent, bins[bin]!.spends, copies), budgets);
+}
+
+/** The pods on each slice's worst nodes are packed again with the next slice, so that only the last has a tail. */
+function packSlices(
+  supply: Supply,
+  slices: readonly Demand[],
+  listFor: (slice: Demand) => Shortlist,
+  budgets: readonly number[],
+): Purchase[] {
+  const budgeted = budgets.length > 0;
+  const settled: Purchase[] = [];
+  let unspent = budgets;
+  let latest: Purchase[] = [];
+  for (const slice of slices) {
+    const demand = takeBack(latest, slice);
+    for (const purchase of latest) settled.push(purchase);
+    unspent = unspentAfterBuying(supply, unspent, latest);
+    const part = partOf(demand, listFor(demand), supply.ranking, budgeted);
+    const batches = !budgeted && isTiny(part) ? packExactly(part) : search(part, unspent);
+    latest = batches.map((batch) => toPurchase(part, batch));
+  }
+  return settled.concat(latest);
+}
+
+/** Removes the last purchase, and more while they add under half to the slice. Returns the slice with their pods. */
+function takeBack(purchases: Purchase[], slice: Demand): Demand {
+  const demand = new Map(slice);
+  for (let last = purchases.pop(); last; last = purchases.pop()) {
+    for (const [kind, count] of last.contents) demand.set(kind, (demand.get(kind) ?? 0) + count * last.copies);
+    if (demand.size + (purchases.at(-1)?.contents.size ?? 0) > 1.5 * slice.size) break;
+  }
+  return demand;
 }

@@ -1,0 +1,75 @@
+import { Cover } from './cover.ts';
+import { addPods, type Batch, worthOf } from './load.ts';
+import { Market } from './market.ts';
+import type { Part } from './part.ts';
+
+/** Batches that one repacking takes nodes from. */
+const MOST_RUINED = 6;
+
+/** The tools that every search of one part shares. Its chance is seeded, so equal inputs give equal plans. */
+export class Workshop {
+  readonly part: Part;
+  readonly market: Market;
+  readonly cover: Cover;
+  /** The rates and bulks of the whole part. */
+  readonly rates: Float64Array;
+  readonly bulks: Float64Array;
+  /** Large pods, and pods with fewer places to go, are harder to fit in at the end. */
+  private readonly awkwardness: Float64Array;
+  private seed = 1;
+
+  constructor(part: Part) {
+    this.part = part;
+    this.market = new Market(part);
+    this.cover = new Cover(part, this.market);
+    this.market.left.set(part.counts);
+    this.market.reprice();
+    this.rates = this.market.rates.slice();
+    this.bulks = this.market.bulks.slice();
+    this.awkwardness = this.bulks.map((bulk, kind) => {
+      const tallied = part.kinds[kind]!.tallies.length > 0 ? 0.1 : 0;
+      const confined = part.audiences.some(({ admits }) => admits[kind] === 0) ? 0.05 : 0;
+      return bulk ** 0.01 * (1 + tallied + confined);
+    });
+  }
+
+  /** Between 0 and 1, by Lehmer's generator. */
+  random(): number {
+    this.seed = (this.seed * 48271) % 2147483647;
+    return this.seed / 2147483647;
+  }
+
+  /** Sets urgencies and costs to their usual values, each raised by chance by up to the given share. */
+  shake(urgencyShare: number, costShare: number): void {
+    const { awkwardness, part } = this;
+    const { urgencies } = this.market;
+    for (let kind = 0; kind < urgencies.length; kind++)
+      urgencies[kind] = awkwardness[kind]! * (1 + urgencyShare * this.random());
+    for (let id = 0; id < part.offers.length; id++)
+      this.cover.costs[id] = part.offers[id]!.cost * (1 + costShare * this.random());
+    this.cover.optimism = urgencyShare === 0 ? 0 : this.random() ** 6;
+    this.market.work += 4 * (urgencies.length + part.offers.length);
+  }
+
+  /** Puts the pods of a few nodes, most likely wasteful ones, in the market. Returns the other nodes. */
+  ruin(batches: readonly Batch[], worths: Float64Array): Batch[] {
+    const keys = new Float64Array(batches.length);
+    for (let at = 0; at < keys.length; at++) {
+      const { load } = batches[at]!;
+      const waste = Math.max(0, 1 - worthOf(load, worths) / load.offer.cost);
+      keys[at] = (waste + 0.01) * this.random() ** 3;
+    }
+    const ruined = Math.min(keys.length, 2 + Math.floor(this.random() * (MOST_RUINED - 1)));
+    const threshold = keys.toSorted()[keys.length - ruined]!;
+    const kept: Batch[] = [];
+    this.market.left.fill(0);
+    for (let at = 0; at < keys.length; at++) {
+      const { load, copies } = batches[at]!;
+      const taken = keys[at]! < threshold ? 0 : Math.min(copies, Math.ceil(this.random() ** 2 * copies * 1.5));
+      if (taken > 0) addPods(this.market.left, load, taken);
+      if (taken < copies) kept.push({ load, copies: copies - taken });
+    }
+    this.market.work += 30 * keys.length + this.part.kinds.length;
+    return kept;
+  }
+}
