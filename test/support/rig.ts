@@ -123,10 +123,11 @@ function apiServerFlags(processes: Processes, port: number | undefined, etcdUrl:
   });
 }
 
-function startControllers(processes: Processes, kubeconfig: string): void {
-  const shared = { 'secure-port': 0, 'leader-elect': false };
+const STANDALONE = { 'secure-port': 0, 'leader-elect': false };
+
+function startControllerManager(processes: Processes, kubeconfig: string): void {
   const manager = flags({
-    ...shared,
+    ...STANDALONE,
     kubeconfig,
     'kube-api-qps': 500,
     'kube-api-burst': 1000,
@@ -134,15 +135,19 @@ function startControllers(processes: Processes, kubeconfig: string): void {
     controllers: '*,-persistentvolume-attach-detach-controller',
   });
   processes.start('kube-controller-manager', manager);
+}
+
+function startScheduler(processes: Processes, kubeconfig: string): void {
   const config = processes.write('scheduler.json', {
     apiVersion: 'kubescheduler.config.k8s.io/v1',
     kind: 'KubeSchedulerConfiguration',
-    clientConnection: { kubeconfig, qps: 500, burst: 1000 },
+    clientConnection: { kubeconfig, qps: 2000, burst: 4000 },
   });
-  processes.start('kube-scheduler', flags({ ...shared, config }));
+  processes.start('kube-scheduler', flags({ ...STANDALONE, config }));
 }
 
-export async function startRig(): Promise<Rig> {
+/** Without the controller manager, only the scheduler acts on what a test creates. */
+export async function startRig({ controllerManager = true } = {}): Promise<Rig> {
   const processes = new Processes(await rigPrograms());
   const [port, etcdPort, peerPort] = await freePorts(3);
   const etcdUrl = `http://${HOST}:${etcdPort}`;
@@ -163,6 +168,8 @@ export async function startRig(): Promise<Rig> {
   const kubeconfig = kubeconfigWith(adminToken);
   const kubectl = (...args: string[]): Promise<string> => processes.output('kubectl', kubeconfig, args);
   const serverFlags = apiServerFlags(processes, port, etcdUrl, adminToken);
+  // These plugins count on controllers to make a ServiceAccount, and to lift a taint.
+  if (!controllerManager) serverFlags.push('--disable-admission-plugins=ServiceAccount,TaintNodesByCondition');
   const startApiServer = async (): Promise<void> => {
     processes.start('kube-apiserver', serverFlags);
     await eventually(() => kubectl('get', '--raw', '/readyz'), START_LIMIT_MS);
@@ -171,8 +178,12 @@ export async function startRig(): Promise<Rig> {
   try {
     processes.start('etcd', etcdFlags(processes.folder, etcdUrl, `http://${HOST}:${peerPort}`));
     await startApiServer();
-    startControllers(processes, kubeconfig);
-    await eventually(() => kubectl('get', 'serviceaccount', 'default'), START_LIMIT_MS);
+    startScheduler(processes, kubeconfig);
+    if (controllerManager) startControllerManager(processes, kubeconfig);
+    await eventually(
+      () => kubectl('get', controllerManager ? 'serviceaccount' : 'namespace', 'default'),
+      START_LIMIT_MS,
+    );
   } catch (cause) {
     const logs = processes.lastWords();
     await processes.stop();
