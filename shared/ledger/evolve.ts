@@ -21,7 +21,8 @@ function batchReceived(state: Ledger, { batch }: EventOf<'BatchReceived'>): Ledg
 function classResolved(state: Ledger, { name, status }: EventOf<'ClassResolved'>, atMs: number): Ledger {
   const record = state.classes.get(name);
   if (!record) return state;
-  const gist = (found?: ClassStatus): string => `${found?.problem} ${found?.subnets.map(({ id }) => id).sort()}`;
+  const gist = (found?: ClassStatus): string =>
+    contentHash({ ...found, subnets: found?.subnets.map(({ id }) => id).sort() });
   return {
     ...state,
     classes: state.classes.set(name, { ...record, resolved: { status, atMs } }),

@@ -51,6 +51,9 @@ function scopesOf({ code, instanceType }: FleetError, request: LaunchRequest): S
     case 'MaxSpotInstanceCountExceeded':
     case 'MaxFleetCountExceeded':
       return [{ code: 'no-capacity', pool, capacityType }];
+    case 'Joinery.NoImage':
+    case 'Joinery.UnknownType':
+      return [{ code: 'no-capacity', pool, instanceType }];
     case 'InsufficientFreeAddressesInSubnet':
       return [{ code: 'no-capacity', pool, zone }];
     case 'AuthFailure.ServiceLinkedRoleCreationNotPermitted':

@@ -93,6 +93,8 @@ export type NodeClass = z.infer<typeof NodeClass>;
 /** What a class's selectors find in AWS. */
 export const ClassStatus = z.object({
   subnets: z.array(Subnet),
+  /** Those that it has an image for. Absent means all. */
+  architectures: z.array(z.enum(['amd64', 'arm64'])).optional(),
   /** The class cannot launch anything, and this is why. */
   problem: z.string().optional(),
 });

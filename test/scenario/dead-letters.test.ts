@@ -1,0 +1,73 @@
+import { describe, expect, test } from 'vitest';
+import { RESOURCES } from '../../agent/kube/resources.ts';
+import type { Pod } from '../../local/cluster/objects.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
+import { deployment, nodePool } from '../support/manifests.ts';
+import { BASICS, deadLetters, logged, running, simulate } from '../support/simulation.ts';
+
+const UNKNOWN_RULE = 'node(s) lack a licence seat';
+const refuse = ({ metadata }: Pod): string | undefined =>
+  metadata.labels?.app === 'cursed' ? UNKNOWN_RULE : undefined;
+
+describe.each([true, false])('a rule that only the scheduler knows, with binding %s', (binding) => {
+  test('wastes at most two nodes, quarantines the pod in its words, and serves the others', async () => {
+    const objects = [...BASICS, deployment('cursed', 1, '3'), deployment('web', 4, '500m')];
+    const world = await simulate({ objects, refuse, binding });
+    await world.advance(2 * MINUTE_MS);
+    await world.cluster.apply([deployment('api', 12, '1')]);
+    await world.advance(HOUR_MS);
+
+    const planned = logged(world, 'LaunchRequested').flatMap(({ nodes }) => nodes);
+    const forCursed = planned.filter(({ reservations }) => reservations.some(({ group }) => group.includes('cursed')));
+    expect(forCursed.length).toBeLessThanOrEqual(2);
+    expect([running(world, 'cursed'), running(world, 'web'), running(world, 'api')]).toEqual([0, 4, 12]);
+    expect(deadLetters(world)).toEqual([
+      expect.objectContaining({
+        workload: 'Deployment/default/cursed',
+        code: 'refused-by-nodes',
+        message: expect.stringContaining(UNKNOWN_RULE),
+        pods: ['default/cursed-0'],
+      }),
+    ]);
+  });
+});
+
+test('the second round for a refused workload is one probe, however many replicas it has', async () => {
+  const world = await simulate({ objects: [...BASICS, deployment('cursed', 60, '3')], refuse });
+  await world.advance(HOUR_MS);
+
+  const rounds = world.log.records
+    .map(({ events }) => events.flatMap((event) => (event.type === 'LaunchRequested' ? event.nodes : [])))
+    .filter((nodes) => nodes.length > 0)
+    .map((nodes) => nodes.flatMap(({ reservations }) => reservations).reduce((sum, { count }) => sum + count, 0));
+  expect(rounds).toEqual([60, 1]);
+});
+
+test('a refused workload is released when its pods change', async () => {
+  const refusesBig = (pod: Pod): string | undefined =>
+    pod.spec.containers[0]?.resources?.requests?.cpu === '3' ? refuse(pod) : undefined;
+  const world = await simulate({ objects: [...BASICS, deployment('cursed', 1, '3')], refuse: refusesBig });
+  await world.runToRest();
+  expect(deadLetters(world)).toHaveLength(1);
+
+  await world.cluster.apply([deployment('cursed', 8, '2')]);
+  await world.runToRest();
+  expect(running(world, 'cursed')).toBe(8);
+  expect(world.log.ledger.verdicts.size).toBe(0);
+});
+
+test('a pod that no pool can hold gets no node, one letter, an Event and an alarm, until a pool can', async () => {
+  const world = await simulate({ objects: [...BASICS, deployment('huge', 3, '120'), deployment('web', 2, '1')] });
+  const alarm = (): string | undefined => world.aws.alarms().find(({ metric }) => metric === 'QuarantinedPods')?.state;
+  await world.advance(30 * MINUTE_MS);
+
+  expect(world.aws.instances()).toHaveLength(1);
+  expect(deadLetters(world).map(({ workload }) => workload)).toEqual(['Deployment/default/huge']);
+  expect(alarm()).toBe('ALARM');
+  expect(JSON.stringify(world.cluster.objects(RESOURCES.events))).toContain('m5.24xlarge');
+
+  await world.cluster.apply([nodePool('default', { 'karpenter.k8s.aws/instance-family': ['m5', 'm6i'] })]);
+  await world.advance(20 * MINUTE_MS);
+  expect(running(world, 'huge')).toBe(3);
+  expect(alarm()).toBe('OK');
+});
