@@ -1,11 +1,12 @@
 import type { Resource } from '../../agent/kube/api.ts';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import { missingClasses } from '../../shared/kubernetes/admission.ts';
+import { TEMPLATE_HASH_LABEL } from '../../shared/kubernetes/pod.ts';
 import type { PodSpec } from '../../shared/kubernetes/pod-spec.ts';
 import { admissionOf, defaulted } from './admission.ts';
 import type { ApiServer } from './api-server.ts';
 import { tryCreate } from './controllers/context.ts';
-import { replicaSetFor, TEMPLATE_HASH } from './controllers/deployments.ts';
+import { replicaSetFor } from './controllers/deployments.ts';
 import {
   controllerOf,
   type Deployment,
@@ -47,7 +48,7 @@ function restoreReplicaSet(server: ApiServer, pod: Pod): void {
   const name = owner.name.slice(0, owner.name.lastIndexOf('-'));
   const deployment = server.store.get<Deployment>(RESOURCES.deployments, keyOf(namespace, name));
   if (!deployment) return;
-  const set = replicaSetFor(deployment, deployment.spec.replicas ?? 1, labels?.[TEMPLATE_HASH]);
+  const set = replicaSetFor(deployment, deployment.spec.replicas ?? 1, labels?.[TEMPLATE_HASH_LABEL]);
   server.restore(RESOURCES.replicaSets, { ...set, metadata: { ...set.metadata, name: owner.name, uid: owner.uid } });
 }
 

@@ -1,20 +1,19 @@
 import { RESOURCES } from '../../../agent/kube/resources.ts';
+import { TEMPLATE_HASH_LABEL } from '../../../shared/kubernetes/pod.ts';
 import { contentHash } from '../../../shared/model/hash.ts';
 import { mergePatch } from '../merge-patch.ts';
 import { type Deployment, type Draft, ownedBy, type PodTemplate, type ReplicaSet, refTo } from '../objects.ts';
 import { type Context, control, setStatus, tryCreate } from './context.ts';
 
-export const TEMPLATE_HASH = 'pod-template-hash';
-
 function templateHash(template: PodTemplate | undefined): string {
-  const bare = mergePatch(template, { metadata: { labels: { [TEMPLATE_HASH]: null }, creationTimestamp: null } });
+  const bare = mergePatch(template, { metadata: { labels: { [TEMPLATE_HASH_LABEL]: null }, creationTimestamp: null } });
   return contentHash(bare).slice(0, 10);
 }
 
 export function replicaSetFor(deployment: Deployment, replicas: number, givenHash?: string): Draft {
   const { metadata, spec } = deployment;
   const hash = givenHash ?? templateHash(spec.template);
-  const labels = { ...spec.template.metadata?.labels, [TEMPLATE_HASH]: hash };
+  const labels = { ...spec.template.metadata?.labels, [TEMPLATE_HASH_LABEL]: hash };
   return {
     metadata: {
       name: `${metadata.name}-${hash}`,
@@ -24,7 +23,7 @@ export function replicaSetFor(deployment: Deployment, replicas: number, givenHas
     },
     spec: {
       replicas,
-      selector: mergePatch(spec.selector, { matchLabels: { [TEMPLATE_HASH]: hash } }),
+      selector: mergePatch(spec.selector, { matchLabels: { [TEMPLATE_HASH_LABEL]: hash } }),
       template: mergePatch(spec.template, { metadata: { labels } }),
     },
   };

@@ -1,4 +1,5 @@
 import { RESOURCES } from '../../../agent/kube/resources.ts';
+import { podsWantedByJob } from '../../../shared/kubernetes/owners.ts';
 import type { ApiServer } from '../api-server.ts';
 import { mergePatch } from '../merge-patch.ts';
 import {
@@ -56,19 +57,11 @@ function syncReplicaSet(server: ApiServer, nameFor: (owner: Stored) => string, s
   setStatus(server, replicaSets, set, { replicas: active.length, readyReplicas, conditions });
 }
 
-function wantedByJob({ spec, status }: Job, succeeded: number): number {
-  const ended = status?.conditions?.some(({ type, status }) => /^(Complete|Failed)$/.test(type) && status === 'True');
-  if (spec.suspend || ended) return 0;
-  const parallelism = spec.parallelism ?? 1;
-  if (spec.completions === undefined) return succeeded > 0 ? 0 : parallelism;
-  return Math.max(0, Math.min(parallelism, spec.completions - succeeded));
-}
-
 function syncJob(server: ApiServer, nameFor: (owner: Stored) => string, job: Job, pods: Pod[]): void {
   const active = pods.filter(isActive);
   const done = pods.filter((pod) => pod.status?.phase === 'Succeeded').length;
   const succeeded = Math.max(done, job.status?.succeeded ?? 0);
-  const wanted = wantedByJob(job, succeeded);
+  const wanted = podsWantedByJob({ parallelism: 1, ...job.spec }, { ...job.status, succeeded });
   deleteSurplus(server, active, wanted);
   if (active.length < wanted) {
     const labels = { 'job-name': job.metadata.name, 'batch.kubernetes.io/job-name': job.metadata.name };

@@ -1,4 +1,5 @@
 import { RESOURCES } from '../../../agent/kube/resources.ts';
+import { POD_INDEX_LABEL, POD_NAME_LABEL } from '../../../shared/kubernetes/pod-shape.ts';
 import type { ApiServer } from '../api-server.ts';
 import { mergePatch } from '../merge-patch.ts';
 import { isActive, isFinished, isReady, type Pod, type PodTemplate, type StatefulSet } from '../objects.ts';
@@ -18,7 +19,7 @@ function createMember(server: ApiServer, set: StatefulSet, ordinal: number): voi
   });
   const others = (set.spec.template.spec?.volumes ?? []).filter((own) => !claimed.some((c) => c.name === own.name));
   const template = mergePatch(set.spec.template, {
-    metadata: { labels: { 'statefulset.kubernetes.io/pod-name': name, 'apps.kubernetes.io/pod-index': `${ordinal}` } },
+    metadata: { labels: { [POD_NAME_LABEL]: name, [POD_INDEX_LABEL]: `${ordinal}` } },
     spec: { volumes: [...claimed, ...others] },
   }) as PodTemplate;
   tryCreate(server, RESOURCES.pods, podFrom(template, RESOURCES.statefulSets, set, name));
