@@ -33,8 +33,6 @@ function describe(view: ClusterView, catalog: Catalog, name: string, { labels, a
       ...offering,
       pool,
       chosenLabels: labels,
-      pricePerHour: 0,
-      alternatives: [],
     }),
     allocatable,
     requested: requestsOf(view, podsOn(view, name).keys()),
