@@ -2,6 +2,7 @@ import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge
 import { PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { DeleteMessageBatchCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
 import { agentSource, BATCH_DETAIL_TYPE, type Batch } from '../shared/protocol/batch.ts';
+import { KEY_PREFIX } from '../shared/protocol/wiring.ts';
 import type { Uplink, UplinkSettings } from './uplink.ts';
 
 const MAX_ENTRIES = 10;
@@ -64,7 +65,7 @@ export function awsUplink(settings: UplinkSettings, clientConfig: object = {}): 
     },
 
     async storeUserData(hash, text) {
-      await s3.send(new PutObjectCommand({ Bucket: settings.bucketName, Key: `user-data/${hash}`, Body: text }));
+      await s3.send(new PutObjectCommand({ Bucket: settings.bucketName, Key: KEY_PREFIX.userData + hash, Body: text }));
     },
   };
 }

@@ -54,6 +54,13 @@ export function hasStatus(error: unknown, ...statuses: number[]): boolean {
   return error instanceof KubeError && statuses.includes(error.status);
 }
 
+/** For `catch`: these refusals become `undefined`, and any other error is thrown on. */
+export function unless(...statuses: number[]): (error: unknown) => undefined {
+  return (error) => {
+    if (!hasStatus(error, ...statuses)) throw error;
+  };
+}
+
 /**
  * The Kubernetes API, one request a call and without retries. Objects are plain JSON, so timestamps are strings.
  * The real adapter and the simulated cluster pass one contract suite.

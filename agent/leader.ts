@@ -1,0 +1,56 @@
+import type { Command } from '../shared/protocol/commands.ts';
+import { Observer } from './facts/observer.ts';
+import { Gate } from './gate/gate.ts';
+import { type OwnNode, ownNode } from './gate/node-patches.ts';
+import { eventRecorder } from './kube/events.ts';
+import type { Leadership } from './kube/lease.ts';
+import { Writes } from './kube/writes.ts';
+import { Reporter } from './report/reporter.ts';
+import type { LeaderStatus } from './report/status.ts';
+import { receiveCommands } from './sync/commands.ts';
+import { Publisher } from './sync/publisher.ts';
+import type { Term } from './term.ts';
+
+export interface LeaderSettings {
+  readonly binding: boolean;
+  readonly karpenterNamespaces: readonly string[];
+}
+
+/**
+ * Does all of the agent's work until the term ends. Nothing outlives it: the next term starts from the API server.
+ * Resolves, once the cluster is listed, with a way to ask how things stand.
+ */
+export async function lead(term: Term, leadership: Leadership, settings: LeaderSettings): Promise<() => LeaderStatus> {
+  const writes = new Writes();
+  const notify = eventRecorder(term, writes);
+  const ownNodes = new Map<string, OwnNode>();
+  let gate: Gate | undefined;
+  const observer = new Observer(term, notify, (name, object) => {
+    const own = object && ownNode(object);
+    if (own) ownNodes.set(name, own);
+    else ownNodes.delete(name);
+    gate?.noteNode(name);
+  });
+  await observer.synced;
+  term.log({ level: 'info', message: 'listed the cluster', pods: observer.store.view.pod.size });
+
+  const parts = { term, observer, writes, notify, ownNodes, ...settings };
+  const publisher = new Publisher(term, leadership, observer);
+  const reporter = new Reporter(parts);
+  const expectsNodes = (): boolean => reporter.report?.launching.some(({ phase }) => phase !== 'Registered') ?? false;
+  gate = new Gate({ ...parts, expectsNodes });
+  void receiveCommands(term, (command: Command) => {
+    if (command.type === 'Acknowledge') publisher.acknowledge(command);
+    else if (command.type === 'Report') reporter.obey(command);
+    else gate.obey(command);
+  });
+
+  return () => ({
+    pending: reporter.pending(),
+    fleet: [...reporter.fleet().values()],
+    unreadableObjects: observer.store.view.unreadable.size,
+    unacknowledgedBatches: publisher.backlog,
+    lastAcknowledgedMs: publisher.lastAcknowledgedMs,
+    observedAtMs: observer.observedAtMs(Date.now()),
+  });
+}
