@@ -23,6 +23,8 @@ export interface AgentOptions {
 
 export interface Agent {
   status(): AgentStatus;
+  /** When the API server last answered about the Lease. */
+  lastContactMs(): number | undefined;
   stop(): Promise<void>;
 }
 
@@ -44,9 +46,9 @@ export function startAgent(options: AgentOptions): Agent {
   return {
     status: () => ({
       leading: current !== undefined,
-      lastContactMs: election.lastContactMs,
       cluster: current?.status?.(),
     }),
+    lastContactMs: () => election.lastContactMs,
     stop: () => election.stop(),
   };
 }

@@ -8,6 +8,8 @@ import { keyOf, type RawObject, splitKey } from './objects.ts';
 /** Is told each object's latest state, or `undefined` once it is gone. */
 export type Handler<Item> = (key: string, object: Item | undefined) => void;
 
+type Scope = Pick<Term, 'kube' | 'log' | 'signal'>;
+
 const PAGE_SIZE = 250;
 /** A watch that has been open for this long has caught up, even if it had nothing to say. */
 const CATCH_UP_MS = 2 * SECOND_MS;
@@ -30,7 +32,7 @@ export class Informer<Item extends RawObject = RawObject> {
   /** The cluster has no such kind. */
   absent = false;
 
-  readonly #term: Term;
+  readonly #term: Scope;
   readonly #resource: Resource;
   readonly #handle: Handler<Item>;
   #known = new Set<string>();
@@ -40,7 +42,7 @@ export class Informer<Item extends RawObject = RawObject> {
   #brokenSinceMs: number | undefined;
   #watchingSinceMs = Infinity;
 
-  constructor(term: Term, resource: Resource, handle: Handler<Item>) {
+  constructor(term: Scope, resource: Resource, handle: Handler<Item>) {
     this.#term = term;
     this.#resource = resource;
     this.#handle = handle;

@@ -56,11 +56,16 @@ export function transport(connection: Connection): Transport {
   }
 
   function send({ method, path, body, idleMs, signal }: Call, { agent, credentials }: Session) {
+    const payload = body && JSON.stringify(body);
     const headers = {
       accept: 'application/json',
       'user-agent': 'joinery',
       ...(credentials.authorization && { authorization: credentials.authorization }),
-      ...(body && { 'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json' }),
+      ...(payload && {
+        'content-type': method === 'PATCH' ? 'application/merge-patch+json' : 'application/json',
+        // Node does not frame a DELETE's body by itself.
+        'content-length': Buffer.byteLength(payload),
+      }),
     };
     return new Promise<http.IncomingMessage>((resolve, reject) => {
       let response: http.IncomingMessage | undefined;
@@ -70,7 +75,7 @@ export function transport(connection: Connection): Transport {
       });
       request.on('timeout', () => (response ?? request).destroy(new IdleError(`${method} ${path} timed out`)));
       request.on('error', reject);
-      request.end(body && JSON.stringify(body));
+      request.end(payload);
     });
   }
 

@@ -25,8 +25,6 @@ export interface LeaderStatus {
 
 export interface AgentStatus {
   readonly leading: boolean;
-  /** When the API server last answered about the Lease. */
-  readonly lastContactMs: number | undefined;
   /** Absent on a standby, and on a leader that is still listing the cluster. */
   readonly cluster: LeaderStatus | undefined;
 }

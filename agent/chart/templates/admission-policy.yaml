@@ -1,0 +1,29 @@
+{{- if .Values.admissionPolicy }}
+# RBAC cannot limit `patch` on nodes by label, so this does.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  {{- include "joinery.clusterMetadata" . | nindent 2 }}
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups: [""]
+        apiVersions: [v1]
+        operations: [UPDATE]
+        resources: [nodes]
+  matchConditions:
+    - name: is-the-agent
+      expression: request.userInfo.username == "system:serviceaccount:{{ .Release.Namespace }}:{{ .Values.serviceAccount.name }}"
+  validations:
+    - expression: has(oldObject.metadata.labels) && "joinery.dev/launch" in oldObject.metadata.labels
+      message: Joinery's agent may change only the nodes that Joinery launched
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  {{- include "joinery.clusterMetadata" . | nindent 2 }}
+spec:
+  policyName: joinery-agent
+  validationActions: [Deny]
+{{- end }}

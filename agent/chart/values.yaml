@@ -1,0 +1,56 @@
+# The cluster's name in the CDK app, and its Region.
+cluster: ""
+region: ""
+
+# Outputs of the cluster's stack.
+eventBusName: ""
+commandQueueUrl: ""
+bucketName: ""
+
+serviceAccount:
+  # The agent's IAM role trusts this name, in the release's namespace.
+  name: joinery-agent
+  # For IRSA, the stack's AgentRoleArn. Leave it empty for EKS Pod Identity.
+  roleArn: ""
+
+# The gate binds planned pods to their nodes. With false it only nominates them, and has no permission to bind.
+binding: true
+
+# An admission policy that lets the agent change only the nodes that Joinery launched.
+admissionPolicy: true
+
+# Where Karpenter's Lease may be. While it is live, the status of pools and classes is left to Karpenter.
+karpenterNamespaces: [kube-system, karpenter]
+
+image:
+  repository: public.ecr.aws/docker/library/node
+  tag: 24-slim
+  pullPolicy: IfNotPresent
+  # True for an image built from agent/Dockerfile. Otherwise a stock Node image runs the agent from a ConfigMap.
+  includesAgent: false
+imagePullSecrets: []
+
+# One leads, and the others stand by.
+replicas: 2
+
+resources:
+  requests:
+    cpu: 250m
+    memory: 256Mi
+  limits:
+    memory: 512Mi
+
+# A small young generation keeps the resident size low.
+nodeOptions: --max-semi-space-size=2
+
+port: 8080
+priorityClassName: system-cluster-critical
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations:
+  - key: CriticalAddonsOnly
+    operator: Exists
+podLabels: {}
+podAnnotations: {}
+# More environment variables, such as AWS_ENDPOINT_URL_SQS.
+env: []
