@@ -1,6 +1,7 @@
 import PQueue from 'p-queue';
 import { hasStatus, type KubeApi, KubeError, type ListPage, type Resource } from '../../agent/kube/api.ts';
-import { objectKey, type Stored } from './objects.ts';
+import { Informer } from '../../agent/kube/informer.ts';
+import type { Stored } from './objects.ts';
 import { Timers } from './timers.ts';
 
 const CALLS_AT_ONCE = 16;
@@ -53,7 +54,8 @@ export class PatientClient {
     onChange: (object: Item | undefined, previous: Item | undefined) => void,
   ): ReadonlyMap<string, Item> {
     const known = new Map<string, Item>();
-    void this.#follow<Item>(resource, known, (key, object) => {
+    const term = { kube: this.#kube, signal: this.#stopping.signal, log: (): void => {} };
+    new Informer<Item>(term, resource, (key, object) => {
       const previous = known.get(key);
       if (object) known.set(key, object);
       else known.delete(key);
@@ -66,37 +68,5 @@ export class PatientClient {
     this.#stopping.abort();
     this.#calls.pause();
     this.timers.stop();
-  }
-
-  async #follow<Item extends Stored>(
-    resource: Resource,
-    known: ReadonlyMap<string, Item>,
-    set: (key: string, object?: Item) => void,
-  ): Promise<void> {
-    const { signal } = this.#stopping;
-    const relist = async (): Promise<string> => {
-      const { items, resourceVersion } = await listAll<Item>(this.#kube, resource);
-      const present = new Map(items.map((item) => [objectKey(item), item]));
-      for (const key of new Set([...known.keys(), ...present.keys()])) set(key, present.get(key));
-      return resourceVersion;
-    };
-    let version: string | undefined;
-    while (!signal.aborted) {
-      try {
-        version ??= await relist();
-        await this.#kube.watch<Item>(
-          resource,
-          version,
-          ({ type, object }) => {
-            if (type !== 'BOOKMARK') set(objectKey(object), type === 'DELETED' ? undefined : object);
-            version = object.metadata.resourceVersion;
-          },
-          signal,
-        );
-      } catch (error) {
-        if (hasStatus(error, 410)) version = undefined;
-      }
-      await this.timers.sleep(RETRY_MS);
-    }
   }
 }
