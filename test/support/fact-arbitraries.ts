@@ -14,7 +14,7 @@ const pod = fc.record(
 );
 
 /** Few keys, so that changes often overwrite each other. */
-export const podChanges: fc.Arbitrary<FactChange[]> = fc.array(
+export const podChanges: fc.Arbitrary<Extract<FactChange, { kind: 'pod' }>[]> = fc.array(
   fc.record({ kind: fc.constant('pod' as const), key: fc.constantFrom('a', 'b', 'c', 'd'), value: fc.option(pod) }),
   { maxLength: 6 },
 );
