@@ -6,10 +6,14 @@ import { ClassProblem, refusalOf } from '../node-class/problem.ts';
 import { findSubnets, nothingFound } from '../node-class/selectors.ts';
 import { renderUserData } from '../user-data/render.ts';
 
-async function checkImages(nodeClass: NodeClass, { imageFor, cluster }: ResolvedClass): Promise<void> {
-  for (const arch of ['x86_64', 'arm64'] as const) {
-    if (await imageFor({ arch, variant: 'standard' })) return;
-  }
+async function architecturesWithImage(
+  nodeClass: NodeClass,
+  { imageFor, cluster }: ResolvedClass,
+): Promise<ClassStatus['architectures']> {
+  const found: ClassStatus['architectures'] = [];
+  if (await imageFor({ arch: 'x86_64', variant: 'standard' })) found.push('amd64');
+  if (await imageFor({ arch: 'arm64', variant: 'standard' })) found.push('arm64');
+  if (found.length > 0) return found;
   const alias = aliasOf(nodeClass);
   if (!alias) throw nothingFound('amiSelectorTerms', nodeClass.amiTerms);
   throw new ClassProblem('NoImage', `spec.amiSelectorTerms: ${alias} has no image for Kubernetes ${cluster.version}`);
@@ -31,9 +35,8 @@ export async function classStatus(
   try {
     subnets = await findSubnets(ec2, nodeClass.subnetTerms);
     const resolved = await resolve(nodeClass);
-    await checkImages(nodeClass, resolved);
     checkUserData(nodeClass, resolved);
-    return { subnets };
+    return { subnets, architectures: await architecturesWithImage(nodeClass, resolved) };
   } catch (error) {
     const { code, message } = refusalOf(error);
     return { subnets, problem: error instanceof ClassProblem ? message : `${code}: ${message}` };

@@ -38,9 +38,17 @@ export class ClusterStack extends Stack {
     new Scheduler(this, 'Schedule', { cluster, code, bus, queues, storage, workflow });
     new Alarms(this, 'Alarms', { cluster: cluster.name, queues, workflow });
 
+    const helmValues = {
+      cluster: cluster.name,
+      region: this.region,
+      eventBusName: BUS_NAME,
+      commandQueueUrl: commands.queueUrl,
+      bucketName: bucket.bucketName,
+      serviceAccount: { name: cluster.agentServiceAccount, roleArn: cluster.oidcProviderArn ? agent.role.roleArn : '' },
+    };
     const outputs = {
+      HelmValues: this.toJsonString(helmValues),
       ClusterName: cluster.name,
-      Region: this.region,
       EventBusName: BUS_NAME,
       CommandQueueUrl: commands.queueUrl,
       BucketName: bucket.bucketName,

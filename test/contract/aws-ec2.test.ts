@@ -57,7 +57,7 @@ function statusOf(changes: Partial<NodeClass>): Promise<ClassStatus> {
 }
 
 test('selectors find subnets, groups and images by tag, id and name, each once', async () => {
-  const found = { subnets: [{ id: subnetId, zone: 'us-east-1a', freeAddresses: 251 }] };
+  const found = { subnets: [{ id: subnetId, zone: 'us-east-1a', freeAddresses: 251 }], architectures: ['amd64'] };
   expect(await statusOf({})).toEqual(found);
   expect(await statusOf({ subnetTerms: [{ id: subnetId }, { tags: { cluster: '*' } }] })).toEqual(found);
   expect(await statusOf({ securityGroupTerms: [{ name: settings.cluster }] })).toEqual(found);

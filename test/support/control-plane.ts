@@ -8,7 +8,7 @@ import { resolveStack } from '../../local/aws/cloudformation.ts';
 import { type Deployment, deploy } from '../../local/aws/deployment.ts';
 import { AwsError } from '../../local/aws/errors.ts';
 import type { Call, Faults } from '../../local/aws/faults.ts';
-import type { DeployedFunction } from '../../local/aws/lambda.ts';
+import type { ColdStart, DeployedFunction } from '../../local/aws/lambda.ts';
 import { type VirtualClock, virtualClock } from '../../local/clock.ts';
 import type { Machine } from '../../local/machine.ts';
 import { builtInCatalog } from '../../shared/catalog/built-in.ts';
@@ -23,7 +23,7 @@ export interface ControlPlane {
   readonly machines: Machine[];
   readonly calls: Call[];
   readonly logLines: string[];
-  /** The messages that reached the inbox, which nothing acts on. */
+  /** The messages that reached the inbox, unless the test brings a `schedule` function. */
   readonly inbox: Record<string, unknown>[];
   setting(functionName: string, name: string): string;
   /** For SDK clients that have the function's role. */
@@ -44,8 +44,8 @@ export function deployedTemplates(): Record<string, Template> {
   return templates;
 }
 
-/** The real `launch` and `resolve` on the embedded AWS, with no ledger behind the inbox. It ends with the test. */
-export function controlPlane(): ControlPlane {
+/** The real `launch` and `resolve` on the embedded AWS, until the test ends. By default the inbox is only recorded. */
+export function controlPlane(schedule?: ColdStart): ControlPlane {
   const stacks = deployedTemplates();
   const clock = virtualClock(Date.UTC(2027, 0, 1));
   const seen = { machines: [] as Machine[], calls: [] as Call[], logLines: [] as string[] };
@@ -63,7 +63,7 @@ export function controlPlane(): ControlPlane {
     functions: {
       launch: launchFunction,
       resolve: resolveFunction,
-      schedule: () => record,
+      schedule: schedule ?? (() => record),
       catalog: () => async () => {},
     },
     log: (line) => seen.logLines.push(line),

@@ -82,7 +82,10 @@ describe('resolving a class', () => {
 
   test('answers every question, even when the answer is the same', async () => {
     const plane = controlPlane();
-    const status = { subnets: [{ id: SUBNET, zone: 'us-east-1a', freeAddresses: 250 }] };
+    const status = {
+      subnets: [{ id: SUBNET, zone: 'us-east-1a', freeAddresses: 250 }],
+      architectures: ['amd64', 'arm64'],
+    };
     expect([...(await resolve(plane)), ...(await resolve(plane))]).toEqual([status, status]);
   });
 
@@ -103,7 +106,12 @@ describe('resolving a class', () => {
     expect(await resolve(plane)).toEqual([]);
     mend();
     expect(await heard(plane, 60)).toEqual([
-      { type: 'ClassResolved', name: 'default', specHash: 'hash', status: { subnets: [expect.anything()] } },
+      {
+        type: 'ClassResolved',
+        name: 'default',
+        specHash: 'hash',
+        status: { subnets: [expect.anything()], architectures: ['amd64', 'arm64'] },
+      },
     ]);
   });
 });

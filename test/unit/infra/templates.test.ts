@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import aslValidator from 'asl-validator';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { Config } from '../../../infra/config.ts';
 import { synthesise, synthesiseForLocal } from '../../../infra/templates.ts';
 import { type Resource, resolveStack } from '../../../local/aws/cloudformation.ts';
@@ -124,6 +126,21 @@ test('every alarm tells the topic, and silence raises one', () => {
   expect(alarms.filter(({ TreatMissingData }) => TreatMissingData === 'breaching')).toMatchObject([
     { MetricName: 'AgentSilenceSeconds' },
   ]);
+});
+
+test("one output holds the chart's values", () => {
+  const { outputs } = resolveStack('Joinery-shop', templates['Joinery-shop'] ?? { Resources: {} });
+  const values = JSON.parse(outputs.HelmValues ?? '');
+  expect(values).toEqual({
+    cluster: 'shop',
+    region: 'us-east-1',
+    eventBusName: 'joinery',
+    commandQueueUrl: outputs.CommandQueueUrl,
+    bucketName: outputs.BucketName,
+    serviceAccount: { name: 'joinery-agent', roleArn: outputs.AgentRoleArn },
+  });
+  const defaults = parse(readFileSync('agent/chart/values.yaml', 'utf8'));
+  expect(Object.keys(defaults)).toEqual(expect.arrayContaining(Object.keys(values)));
 });
 
 test('only the local stack accepts any node role', () => {
