@@ -1,12 +1,12 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import manifest from '../package.json' with { type: 'json' };
 import { describeProblem, InputError } from '../shared/kubernetes/input-error.ts';
+import { parseDuration } from '../shared/model/duration.ts';
 import { FAIL_ON, type LocalOptions, type PlanOptions, type SimulateOptions } from './options.ts';
 import { harmless, harmlessLines } from './terminal.ts';
 
 const EXIT = { failed: 1, badInput: 2 } as const;
 const FILES = "manifests or a 'kubectl get -o yaml' dump: files, directories, or - for standard input";
-const UNIT_MS: Readonly<Record<string, number>> = { ms: 1, s: 1000, m: 60_000 };
 
 function amount(text: string): number {
   if (!/^\d*\.?\d+$/.test(text)) throw new InvalidArgumentError('It must be a number, 0 or more.');
@@ -19,10 +19,7 @@ function wholeNumber(text: string): number {
 }
 
 function durationRange(text: string): LocalOptions['boot'] {
-  const ends = text.split('-').map((end) => {
-    const [, count, unit = ''] = /^(\d*\.?\d+)(ms|s|m)$/.exec(end) ?? [];
-    return Number(count) * (UNIT_MS[unit] ?? Number.NaN);
-  });
+  const ends = text.split('-').map((end) => parseDuration(end) ?? Number.NaN);
   const [min = Number.NaN, max = min] = ends;
   if (ends.length > 2 || !(min <= max))
     throw new InvalidArgumentError('It must be a duration or a range, such as 5s or 2s-10s.');
@@ -100,6 +97,9 @@ function exitCodeFor(error: unknown): number {
   process.stderr.write(`error: ${harmlessLines(detail)}\n`);
   return EXIT.failed;
 }
+
+// The SDK is bundled at a version that supports Node 20, so its notice about later versions does not apply.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
 
 for (const stream of [process.stdout, process.stderr]) {
   // The reader has gone, as `head` does once it has enough.

@@ -29,7 +29,7 @@ export interface Manifests {
 }
 
 /** Adds the file to a mistake that was found without knowing it. */
-function inFile<Result>({ file, name }: { file: string; name?: string }, read: () => Result): Result {
+export function inFile<Result>({ file, name }: { file: string; name?: string }, read: () => Result): Result {
   try {
     return read();
   } catch (error) {
@@ -116,10 +116,8 @@ function workloadOf({ file, name, object }: Manifest): NamedWorkload | undefined
   return workload && { ...workload, file, kind: object.kind, key: name };
 }
 
-/** Reads files, directories and `-`. Throws an InputError for the first mistake. */
-export async function loadManifests(paths: readonly string[]): Promise<Manifests> {
+export function clusterOf(objects: Manifest[]): Manifests {
   const warnings: InputWarning[] = [];
-  const objects = await readManifests(paths, warnings);
   const admission = admissionOf(objects);
   const changes: FactChange[] = [];
   const workloads: NamedWorkload[] = [];
@@ -146,4 +144,11 @@ export async function loadManifests(paths: readonly string[]): Promise<Manifests
     impliedFacts(objects, stated).concat(expandWorkloads(workloads, stated, admission)),
   );
   return { objects, view, classStatus: classStatusOf(objects), warnings };
+}
+
+/** Reads files, directories and `-`. Throws an InputError for the first mistake. */
+export async function loadManifests(paths: readonly string[]): Promise<Manifests> {
+  const warnings: InputWarning[] = [];
+  const cluster = clusterOf(await readManifests(paths, warnings));
+  return { ...cluster, warnings: warnings.concat(cluster.warnings) };
 }

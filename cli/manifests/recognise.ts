@@ -43,6 +43,12 @@ function withGeneratedName(value: Record<string, unknown>): Record<string, unkno
   return { ...value, metadata: { ...metadata, name: metadata.generateName.replace(/-$/, '') } };
 }
 
+/** Versions that Kubernetes no longer serves, and whose fields we read as their successors'. */
+const SUCCESSORS = new Map([
+  ['PodDisruptionBudget policy/v1beta1', 'policy/v1'],
+  ['CronJob batch/v1beta1', 'batch/v1'],
+]);
+
 /** The object in a document, if it plays a part in scheduling. */
 export function recognise(
   { file, position, value }: Document,
@@ -60,8 +66,13 @@ export function recognise(
     warnings.push({ ...problem, object: '', message: 'not a Kubernetes object; passed over' });
     return undefined;
   }
-  const { apiVersion, kind } = value;
-  const raw: RawObject = withGeneratedName(value);
+  const { kind } = value;
+  const apiVersion = SUCCESSORS.get(`${kind} ${value.apiVersion}`) ?? value.apiVersion;
+  const raw: RawObject = withGeneratedName({ ...value, apiVersion });
+  if (apiVersion !== value.apiVersion) {
+    const message = `${value.apiVersion} was removed in Kubernetes 1.25; read as ${apiVersion}`;
+    warnings.push({ file, object: objectName(raw, 'namespace'), field: 'apiVersion', message });
+  }
   const reader = readerOf(raw);
   const workload = WORKLOAD_KINDS.get(kind);
   const schema = workload?.apiVersion === apiVersion ? workload.schema : reader?.schema;

@@ -13,6 +13,7 @@ const TYPE_NAMES: Readonly<Record<string, string>> = {
 const MAX_QUOTED = 64;
 
 export function quoted(text: unknown): string {
+  if (typeof text === 'object') return 'this';
   return JSON.stringify(String(text).slice(0, MAX_QUOTED));
 }
 
@@ -22,8 +23,10 @@ function wording(issue: z.core.$ZodRawIssue): string | undefined {
   switch (issue.code) {
     case 'invalid_type':
       return `must be ${TYPE_NAMES[issue.expected] ?? issue.expected}`;
-    case 'invalid_value':
-      return `${quoted(issue.input)} is not one of ${issue.values.filter((value) => value !== '').join(', ')}`;
+    case 'invalid_value': {
+      const allowed = issue.values.filter((value) => value !== '');
+      return `${quoted(issue.input)} is not ${allowed.length > 1 ? 'one of ' : ''}${allowed.join(', ')}`;
+    }
     case 'too_small':
       return issue.origin === 'number' ? `must be at least ${issue.minimum}` : 'must not be empty';
     case 'too_big':

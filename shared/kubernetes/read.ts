@@ -62,7 +62,13 @@ export interface RawObject {
   readonly spec?: unknown;
 }
 
-export function readerOf({ apiVersion = '', kind = '' }: RawObject): Reader | undefined {
+/** Names are needed before validation, to say which object is wrong. */
+function textOf(value: unknown): string {
+  return typeof value === 'object' ? '' : String(value ?? '');
+}
+
+export function readerOf({ apiVersion: stated, kind = '' }: RawObject): Reader | undefined {
+  const apiVersion = textOf(stated);
   const versions = READERS.get(kind);
   return versions && Object.hasOwn(versions, apiVersion) ? versions[apiVersion] : undefined;
 }
@@ -73,13 +79,15 @@ export function versionsOf(kind: string): string[] {
 }
 
 export function objectName({ kind, metadata }: RawObject, scope: Reader['scope']): string {
-  const name = metadata?.name ?? '(unnamed)';
-  return scope === 'cluster' ? `${kind}/${name}` : `${kind}/${namespaceOf(metadata ?? {})}/${name}`;
+  const name = textOf(metadata?.name) || '(unnamed)';
+  return scope === 'cluster'
+    ? `${kind}/${name}`
+    : `${kind}/${namespaceOf({ namespace: textOf(metadata?.namespace) })}/${name}`;
 }
 
 function refuseUnknownKarpenterVersion(raw: RawObject): void {
   const versions = versionsOf(raw.kind ?? '');
-  if (versions.length === 0 || !raw.apiVersion?.startsWith('karpenter.')) return;
+  if (versions.length === 0 || !textOf(raw.apiVersion).startsWith('karpenter.')) return;
   const message = `must be ${versions.join(' or ')}`;
   throw new InputError({ object: objectName(raw, 'cluster'), field: 'apiVersion', message });
 }

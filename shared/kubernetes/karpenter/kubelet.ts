@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseDuration } from '../../model/duration.ts';
 import type { Kubelet } from '../../model/node-classes.ts';
 import { Count, defined } from '../metadata.ts';
 import { quoted, refuse } from '../parse.ts';
@@ -23,7 +24,7 @@ function onlyKeys(allowed: string[]): (context: z.core.ParsePayload<object>) => 
   };
 }
 
-export const Duration = z.string().regex(/^(\d+(\.\d+)?(ms|s|m|h))+$/, {
+export const Duration = z.string().refine((text) => parseDuration(text) !== undefined, {
   error: ({ input }) => `${quoted(input)} is not a duration such as 30s, 5m or 720h`,
 });
 

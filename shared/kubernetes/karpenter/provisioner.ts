@@ -68,7 +68,7 @@ export const provisionerReader = reader({
     const pool = defined<Pool>({
       kind: 'Provisioner',
       nodeClass,
-      labels: { ...spec.labels, 'karpenter.sh/provisioner-name': metadata.name },
+      labels: spec.labels,
       annotations: spec.annotations,
       requirements: withImplied(requirementsOf(spec.requirements, 'spec.requirements', context), spec.labels),
       taints: spec.taints.map(taintOf),
