@@ -69,8 +69,16 @@ export class Filler {
       const room = node.roomFor(kind, MANY_PODS);
       const count = Math.min(wanted, Math.ceil(room * SHARE_AT_ONCE));
       if (count > 0) node.add(kind, count);
-      if (count === wanted || count === room) this.setAside(at);
+      if (room === 0) this.setAsideBlocked();
+      else if (count === wanted || count === room) this.setAside(at);
     }
+  }
+
+  /** A full tally can block many kinds at once, and `densest` looks only at resources. */
+  private setAsideBlocked(): void {
+    this.market.work += this.fitting;
+    for (let at = this.fitting - 1; at >= 0; at--)
+      if (this.node.roomFor(this.eligible[at]!, 1) === 0) this.setAside(at);
   }
 
   private setAside(at: number): void {

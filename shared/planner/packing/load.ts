@@ -112,3 +112,10 @@ export function joined(batches: readonly Batch[], more: readonly Batch[]): Batch
   }
   return all;
 }
+
+/** By kind, the part's pods that are on none of these nodes. */
+export function leftOut({ counts }: Part, batches: readonly Batch[]): Int32Array {
+  const left = counts.slice();
+  for (const { load, copies } of batches) addPods(left, load, -copies);
+  return left;
+}

@@ -1,7 +1,7 @@
 import { isTiny, packExactly } from './exact.ts';
 import { type Demand, demandOf, type Purchase, toPacking } from './kinds.ts';
-import { afterSpending, toPurchase } from './load.ts';
-import { NO_BUDGETS, partOf } from './part.ts';
+import { afterSpending, type Batch, leftOut, toPurchase } from './load.ts';
+import { NO_BUDGETS, type Part, partOf } from './part.ts';
 import type { Bin, Packing, PackingProblem } from './problem.ts';
 import { search } from './search.ts';
 import { byPrice, type Candidate, fitsWithin, type Shortlist, shortlist } from './shortlist.ts';
@@ -87,15 +87,26 @@ function packSlices(
   const settled: Purchase[] = [];
   let unspent = budgets;
   let latest: Purchase[] = [];
-  for (const slice of slices) {
+  slices.forEach((slice, at) => {
     const demand = takeBack(latest, slice);
     for (const purchase of latest) settled.push(purchase);
     unspent = unspentAfterBuying(supply, unspent, latest);
     const part = partOf(demand, listFor(demand), supply.ranking, budgeted);
-    const batches = !budgeted && isTiny(part) ? packExactly(part) : search(part, unspent);
+    const share = budgeted ? demand.size / (slice.size * (slices.length - at)) : 1;
+    const batches = !budgeted && isTiny(part) ? packExactly(part) : searchWithin(part, unspent, share);
     latest = batches.map((batch) => toPurchase(part, batch));
-  }
+  });
   return settled.concat(latest);
+}
+
+/** Tries to make do with a share of the budgets, so that later slices get theirs, before it takes all that it needs. */
+function searchWithin(part: Part, budgets: readonly number[], share: number): Batch[] {
+  if (share >= 1) return search(part, budgets);
+  const batches = search(
+    part,
+    budgets.map((budget) => budget * share),
+  );
+  return leftOut(part, batches).some((pods) => pods > 0) ? search(part, budgets) : batches;
 }
 
 /** Removes the last purchase, and more while they add under half to the slice. Returns the slice with their pods. */

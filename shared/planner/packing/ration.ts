@@ -1,4 +1,5 @@
-import { addPods, type Batch, costOf, unspentAfter } from './load.ts';
+import { type Batch, costOf, leftOut, unspentAfter } from './load.ts';
+import type { Part } from './part.ts';
 import type { Workshop } from './workshop.ts';
 
 interface Tactic {
@@ -30,11 +31,9 @@ interface Outcome {
 export function ration(shop: Workshop, first: Batch[], budgets: readonly number[], untilWork: number): Batch[] {
   const { market, part } = shop;
   if (first.length === 0) return first;
-  const priorities = [...new Set(part.kinds.map((kind) => kind.priority))].sort((a, b) => b - a);
+  const priorities = prioritiesOf(part);
   const tiers = part.kinds.map((kind) => priorities.indexOf(kind.priority));
-  // One pod outweighs any number in the next tier, as far as floating point can reach.
-  const step = Math.min(1e9, 1e150 ** (1 / priorities.length));
-  const ranks = tiers.map((tier) => step ** (priorities.length - 1 - tier));
+  const ranks = ranksOf(part);
   const outcomeOf = (batches: Batch[]): Outcome => {
     const missing = priorities.map(() => 0);
     tiers.forEach((tier, kind) => {
@@ -51,10 +50,13 @@ export function ration(shop: Workshop, first: Batch[], budgets: readonly number[
     tries++, idle++
   ) {
     const kept = tries < TACTICS.length ? [] : shop.ruin(best.batches, shop.bulks);
-    offerAllBut(shop, kept);
+    market.left.set(leftOut(part, kept));
     const tactic = TACTICS[tries % TACTICS.length]!;
     setWorths(shop, tactic, ranks);
-    setCosts(shop, tactic, budgets, latest);
+    setTolls(shop, budgets, latest);
+    for (const { id, cost } of part.offers) {
+      shop.cover.costs[id] = (1 - tactic.thrift) * cost + tactic.thrift * shop.tolls[id]!;
+    }
     latest = kept.concat(shop.cover.run(unspentAfter(budgets, kept)));
     const outcome = outcomeOf(latest);
     if (isBetter(outcome, best)) {
@@ -62,7 +64,26 @@ export function ration(shop: Workshop, first: Batch[], budgets: readonly number[
       idle = 0;
     }
   }
+  setTolls(shop, budgets, best.batches);
   return best.batches;
+}
+
+/** Spends what repacking has saved on the pods that are still left out. */
+export function topUp(shop: Workshop, batches: Batch[], budgets: readonly number[]): Batch[] {
+  shop.market.left.set(leftOut(shop.part, batches));
+  setWorths(shop, TACTICS[0]!, ranksOf(shop.part));
+  return batches.concat(shop.cover.run(unspentAfter(budgets, batches)));
+}
+
+function prioritiesOf({ kinds }: Part): number[] {
+  return [...new Set(kinds.map((kind) => kind.priority))].sort((a, b) => b - a);
+}
+
+/** For each kind, a weight by which one pod outweighs any number of a lower priority, as far as floating point reaches. */
+function ranksOf(part: Part): number[] {
+  const ascending = prioritiesOf(part).reverse();
+  const step = Math.min(1e9, 1e150 ** (1 / ascending.length));
+  return part.kinds.map((kind) => step ** ascending.indexOf(kind.priority));
 }
 
 function isBetter(outcome: Outcome, than: Outcome): boolean {
@@ -70,14 +91,10 @@ function isBetter(outcome: Outcome, than: Outcome): boolean {
   return tier < 0 ? costOf(outcome.batches) < costOf(than.batches) : outcome.missing[tier]! < than.missing[tier]!;
 }
 
-function offerAllBut({ market, part }: Workshop, kept: readonly Batch[]): void {
-  market.left.set(part.counts);
-  for (const { load, copies } of kept) addPods(market.left, load, -copies);
-}
-
 function setWorths(shop: Workshop, { byBulk, deference }: Tactic, ranks: readonly number[]): void {
   const { worths, urgencies } = shop.market;
   shop.shake(0.05, 0);
+  shop.market.setRates(shop.rates);
   shop.cover.optimism = 1;
   ranks.forEach((rank, kind) => {
     worths[kind] = (byBulk ? shop.bulks[kind]! : 1) * rank ** deference;
@@ -85,20 +102,13 @@ function setWorths(shop: Workshop, { byBulk, deference }: Tactic, ranks: readonl
   });
 }
 
-/** A budget is as scarce as the last try came near to using it up. */
-function setCosts(
-  { part, cover }: Workshop,
-  { thrift }: Tactic,
-  budgets: readonly number[],
-  latest: readonly Batch[],
-): void {
-  const tolls = unspentAfter(budgets, latest).map((unspent, at) => {
+/** A budget is as scarce as the nodes came near to using it up. */
+function setTolls({ part, tolls }: Workshop, budgets: readonly number[], batches: readonly Batch[]): void {
+  const bill = costOf(batches);
+  const rates = unspentAfter(budgets, batches).map((unspent, at) => {
     const budget = budgets[at]!;
-    return budget > 0 && budget < Infinity ? (1 - unspent / budget) ** 4 / budget : 0;
+    return budget > 0 && budget < Infinity ? (bill * (1 - unspent / budget) ** 4) / budget : 0;
   });
-  const bill = costOf(latest);
-  for (const { id, cost, spends } of part.offers) {
-    const toll = spends.reduce((sum, amount, at) => sum + amount * tolls[at]!, 0);
-    cover.costs[id] = ((1 - thrift) * cost) / bill + thrift * toll;
-  }
+  for (const { id, spends } of part.offers)
+    tolls[id] = spends.reduce((sum, amount, at) => sum + amount * rates[at]!, 0);
 }

@@ -1,12 +1,13 @@
 import { type Batch, costOf, joined, unspentAfter, worthOf } from './load.ts';
 import type { Part } from './part.ts';
-import { ration } from './ration.ts';
+import { ration, topUp } from './ration.ts';
 import { Workshop } from './workshop.ts';
 
 /** Of the work, for packing everything at once. Repacking gets the rest, and its least share whatever was spent. */
 const OPENING_SHARE = 0.6;
-const LEAST_REPACK_SHARE = 0.15;
-const LEARNING_RATE = 0.8;
+const LEAST_REPACK_SHARE = 0.3;
+/** How far a worth moves in a round. It is less in a plan of few nodes, where one node's waste is mostly chance. */
+const LEARNING = { perNode: 0.05, most: 0.8 };
 /** Tries in a row without a saving, after which the search stops early. */
 const MOST_IDLE_ROUNDS = 40;
 const MOST_IDLE_REPACKS = 150;
@@ -25,11 +26,13 @@ export function search(part: Part, budgets: readonly number[]): Batch[] {
   const worths = shop.bulks.slice();
   shop.shake(0, 0);
   const first = shop.cover.run(budgets);
-  const start = market.isEmpty()
+  const fits = market.isEmpty();
+  const start = fits
     ? correctWorths(shop, first, worths, budgets, work * OPENING_SHARE)
     : ration(shop, first, budgets, market.work + work * OPENING_SHARE);
+  const repacked = repack(shop, start, worths, budgets, Math.max(work, market.work + work * LEAST_REPACK_SHARE));
   const efficiency = ({ load }: Batch): number => worthOf(load, shop.bulks) / load.offer.cost;
-  return repack(shop, start, worths, budgets, Math.max(work, market.work + work * LEAST_REPACK_SHARE))
+  return (fits ? repacked : topUp(shop, repacked, budgets))
     .map((batch) => ({ batch, key: efficiency(batch) }))
     .sort((a, b) => b.key - a.key)
     .map(({ batch }) => batch);
@@ -49,10 +52,10 @@ function correctWorths(
   const { market, part } = shop;
   let best = first;
   let latest = first;
+  const pace = Math.min(LEARNING.most, LEARNING.perNode * first.reduce((nodes, { copies }) => nodes + copies, 0));
   for (let idle = 0; idle < MOST_IDLE_ROUNDS && market.isEmpty(); idle++) {
     const shares = costShares(latest, worths);
-    for (let kind = 0; kind < worths.length; kind++)
-      worths[kind]! *= (shares[kind]! / part.counts[kind]!) ** LEARNING_RATE;
+    for (let kind = 0; kind < worths.length; kind++) worths[kind]! *= (shares[kind]! / part.counts[kind]!) ** pace;
     if (market.work >= untilWork) break;
     market.left.set(part.counts);
     market.worths.set(worths);

@@ -14,6 +14,8 @@ export class Workshop {
   /** The rates and bulks of the whole part. */
   readonly rates: Float64Array;
   readonly bulks: Float64Array;
+  /** What each offer's use of scarce budgets is worth, in the units of its cost. All zero until a budget runs out. */
+  readonly tolls: Float64Array;
   /** Large pods, and pods with fewer places to go, are harder to fit in at the end. */
   private readonly awkwardness: Float64Array;
   private seed = 1;
@@ -24,6 +26,7 @@ export class Workshop {
     this.cover = new Cover(part, this.market);
     this.market.left.set(part.counts);
     this.market.reprice();
+    this.tolls = new Float64Array(part.offers.length);
     this.rates = this.market.rates.slice();
     this.bulks = this.market.bulks.slice();
     this.awkwardness = this.bulks.map((bulk, kind) => {
@@ -39,14 +42,15 @@ export class Workshop {
     return this.seed / 2147483647;
   }
 
-  /** Sets urgencies and costs to their usual values, each raised by chance by up to the given share. */
+  /** Sets urgencies and costs to their usual values, each raised by chance: by up to the given share, and a part of any toll. */
   shake(urgencyShare: number, costShare: number): void {
     const { awkwardness, part } = this;
     const { urgencies } = this.market;
+    const thrift = part.offers[0]?.spends.length ? this.random() ** 2 : 0;
     for (let kind = 0; kind < urgencies.length; kind++)
       urgencies[kind] = awkwardness[kind]! * (1 + urgencyShare * this.random());
     for (let id = 0; id < part.offers.length; id++)
-      this.cover.costs[id] = part.offers[id]!.cost * (1 + costShare * this.random());
+      this.cover.costs[id] = part.offers[id]!.cost * (1 + costShare * this.random()) + thrift * this.tolls[id]!;
     this.cover.optimism = urgencyShare === 0 ? 0 : this.random() ** 6;
     this.market.work += 4 * (urgencies.length + part.offers.length);
   }
@@ -57,9 +61,9 @@ export class Workshop {
     for (let at = 0; at < keys.length; at++) {
       const { load } = batches[at]!;
       const waste = Math.max(0, 1 - worthOf(load, worths) / load.offer.cost);
-      keys[at] = (waste + 0.01) * this.random() ** 3;
+      keys[at] = (waste + 0.01) * this.random() ** 1.5;
     }
-    const ruined = Math.min(keys.length, 2 + Math.floor(this.random() * (MOST_RUINED - 1)));
+    const ruined = Math.min(keys.length, 2 + Math.floor(this.random() * Math.min(MOST_RUINED - 1, 0.4 * keys.length)));
     const threshold = keys.toSorted()[keys.length - ruined]!;
     const kept: Batch[] = [];
     this.market.left.fill(0);

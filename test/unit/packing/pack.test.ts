@@ -177,6 +177,25 @@ describe('budgets', () => {
     expect([fleet(packing), packing.leftover]).toEqual([[1, 2], [0]]);
   });
 
+  test('a node limit that all pods just fit is met at a fair price', () => {
+    const sizes = [16, 32, 48, 64].flatMap((vcpus) =>
+      [1, 1.3].map((factor) => ({
+        price: vcpus * factor + vcpus ** 2 / 500,
+        room: [vcpus, vcpus * 4 * factor],
+        spends: [1],
+      })),
+    );
+    const problem = problemOf(
+      sizes,
+      [
+        { needs: [1, 2], count: 300 },
+        { needs: [2, 9], count: 170 },
+      ],
+      { budgets: [10] },
+    );
+    expect(fleet(packed(problem))).toEqual(Array(10).fill(6));
+  });
+
   test('small pods go first, as more of them fit', () => {
     const items = [
       { needs: [7000], count: 4 },
