@@ -30,7 +30,9 @@ const FUNCTIONS: Readonly<Record<string, (...values: (Attribute | undefined)[]) 
 /** NaN when the two cannot be compared. */
 export function compareAttributes(a: Attribute | undefined, b: Attribute | undefined): number {
   if (a?.N !== undefined && b?.N !== undefined) return Number(a.N) - Number(b.N);
-  if (typeof a?.S === 'string' && typeof b?.S === 'string') return Buffer.compare(Buffer.from(a.S), Buffer.from(b.S));
+  if (typeof a?.S === 'string' && typeof b?.S === 'string') {
+    return a.S === b.S ? 0 : Buffer.compare(Buffer.from(a.S), Buffer.from(b.S));
+  }
   return a !== undefined && JSON.stringify(a) === JSON.stringify(b) ? 0 : Number.NaN;
 }
 

@@ -3,6 +3,7 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { UplinkSettings } from '../../agent/uplink.ts';
 import { FUNCTIONS } from '../../functions/registry.ts';
+import type { ClusterLimits } from '../../shared/planner/types.ts';
 import { CATALOG_KEY } from '../../shared/protocol/wiring.ts';
 import type { AlarmState } from './alarms.ts';
 import type { Template } from './cloudformation.ts';
@@ -19,6 +20,8 @@ import type { Execution } from './step-functions.ts';
 export interface EmbeddedOptions extends AccountOptions {
   /** Receives each line that a function logs. */
   readonly log?: (line: string) => void;
+  /** In place of the cluster stack's. */
+  readonly clusterLimits?: ClusterLimits;
   /** By stack name. The default is the build's. */
   readonly templates?: Readonly<Record<string, Template>>;
 }
@@ -49,6 +52,8 @@ export interface EmbeddedAws extends Inspection {
   readonly uplinkSettings: UplinkSettings;
   readonly agentClientConfig: object;
   readonly faults: Faults;
+  /** A function's environment, and clients with its role that no fault or observer touches. */
+  asFunction(name: string): { env: Record<string, string>; clientConfig: object };
   /** Throws if anything was asked of the services that they do not model. */
   stop(): void;
 }
@@ -108,14 +113,15 @@ export async function embeddedAws(options: EmbeddedOptions): Promise<EmbeddedAws
   // There is no price list to read, so the catalog function's place is taken by one that publishes the given catalog.
   const packedCatalog = gzipSync(JSON.stringify(options.catalog), { level: 1 });
   const publishCatalog = async (): Promise<void> => {
-    const bucket = lookUp('the setting', deployment.lambda.environmentOf('catalog'), 'CATALOG_BUCKET');
+    const bucket = lookUp('the setting', deployment.lambda.byKey('catalog').env, 'CATALOG_BUCKET');
     deployment.s3.store(bucket, CATALOG_KEY, packedCatalog);
   };
   const functions = { ...FUNCTIONS, catalog: () => publishCatalog };
   const deployment = deploy(options.templates ?? builtTemplates(), { ...options, functions, log });
   await publishCatalog();
 
-  const { world, gateway, sqs, stop } = deployment;
+  const { world, gateway, lambda, sqs, stop } = deployment;
+  if (options.clusterLimits) lambda.byKey('schedule').env.CLUSTER_LIMITS = JSON.stringify(options.clusterLimits);
   const output = (name: string): string => lookUp('the output', deployment.outputs, name);
   sqs.queue(output('InboxQueueUrl')).channel = 'inbox';
   sqs.queue(output('CommandQueueUrl')).channel = 'commands';
@@ -130,6 +136,10 @@ export async function embeddedAws(options: EmbeddedOptions): Promise<EmbeddedAws
     },
     agentClientConfig: gateway.clientConfig(agent, duringOutages(world.faults)),
     faults: world.faults,
+    asFunction: (name) => {
+      const { env, caller } = lambda.byKey(name);
+      return { env, clientConfig: gateway.clientConfig(caller) };
+    },
     stop,
   };
 }

@@ -51,8 +51,8 @@ export class Gateway {
     this.#world = world;
   }
 
-  /** The configuration for any SDK client that calls as `caller`. */
-  clientConfig(caller: Caller, intercept: Interceptor = (_call, proceed) => proceed()): object {
+  /** The configuration for any SDK client that calls as `caller`. Without an interceptor, it is not observed either. */
+  clientConfig(caller: Caller, intercept?: Interceptor): object {
     const handle = async (request: HttpRequest, options?: { abortSignal?: AbortSignal }): Promise<object> => {
       try {
         return { response: await this.#handle(request, caller, intercept, options?.abortSignal) };
@@ -64,14 +64,12 @@ export class Gateway {
     return { ...FIXED_SETTINGS, credentials: { ...FIXED_SETTINGS.credentials }, requestHandler: { handle } };
   }
 
-  #handle(request: HttpRequest, caller: Caller, intercept: Interceptor, signal?: AbortSignal): Promise<HttpResponse> {
+  #handle(request: HttpRequest, caller: Caller, intercept?: Interceptor, signal?: AbortSignal): Promise<HttpResponse> {
     throwIfAborted(signal);
     const body = request.body instanceof Uint8Array ? Buffer.concat([request.body]) : Buffer.from(request.body ?? '');
     const { service, operation, input, succeed, fail } = decode(request, body);
     const act = lookUp(`the ${service} operation`, lookUp('the service', this.services, service), operation);
-    const call: Call = { caller: caller.name, service, operation, body: body.toString() };
-    return intercept(call, async () => {
-      this.#world.observe(call);
+    const answer = async (): Promise<HttpResponse> => {
       try {
         const output = await act(input as never, caller, signal);
         throwIfAborted(signal);
@@ -80,6 +78,12 @@ export class Gateway {
         if (error instanceof AwsError) return fail(error);
         throw error;
       }
+    };
+    if (!intercept) return answer();
+    const call: Call = { caller: caller.name, service, operation, body: body.toString() };
+    return intercept(call, () => {
+      this.#world.observe(call);
+      return answer();
     });
   }
 }

@@ -42,6 +42,7 @@ export interface DeployedFunction {
   readonly name: string;
   readonly caller: Caller;
   readonly properties: FunctionProperties;
+  readonly env: Record<string, string>;
   readonly coldStart: ColdStart;
   readonly warm: Sandbox[];
 }
@@ -76,7 +77,8 @@ export class Lambda {
     const key = properties.Environment?.Variables.JOINERY_FUNCTION ?? name;
     const coldStart = lookUp('the function', this.#options.functions, key);
     const caller = { name: key, principal: properties.Role };
-    this.#deployed.push({ name, caller, properties, coldStart, warm: [] });
+    const env = { AWS_REGION: REGION, ...properties.Environment?.Variables };
+    this.#deployed.push({ name, caller, properties, env, coldStart, warm: [] });
   }
 
   find(nameOrArn: string): DeployedFunction {
@@ -86,8 +88,8 @@ export class Lambda {
   }
 
   /** By the function's key in the registry. */
-  environmentOf(key: string): Readonly<Record<string, string>> {
-    return this.#deployed.find(({ caller }) => caller.name === key)?.properties.Environment?.Variables ?? {};
+  byKey(key: string): DeployedFunction {
+    return this.find(this.#deployed.find(({ caller }) => caller.name === key)?.name ?? key);
   }
 
   /** The function, if the caller may invoke it. */
@@ -131,8 +133,7 @@ export class Lambda {
       return JSON.parse(JSON.stringify(result ?? null));
     } catch (error) {
       this.#world.metrics.put('AWS/Lambda', 'Errors', dimensions, 1);
-      if (!this.#world.stopped)
-        this.errors.push({ function: deployed.caller.name, atMs: Date.now(), error: error as Error });
+      this.errors.push({ function: deployed.caller.name, atMs: Date.now(), error: error as Error });
       throw error;
     } finally {
       cancelTimeout();
@@ -140,7 +141,7 @@ export class Lambda {
     }
   }
 
-  #start({ caller, properties, coldStart }: DeployedFunction, sandbox: Sandbox): Handler {
+  #start({ caller, env, coldStart }: DeployedFunction, sandbox: Sandbox): Handler {
     const intercept: Interceptor = async (call, proceed) => {
       const moment = sandbox.dead ? 'before' : this.#world.faults.kill?.(call);
       const response = moment === 'before' ? undefined : await proceed();
@@ -152,7 +153,6 @@ export class Lambda {
       this.#world.metrics.extract(line);
       this.#options.log(line);
     };
-    const env = { AWS_REGION: REGION, ...properties.Environment?.Variables };
     return coldStart(env, { clientConfig: this.#gateway.clientConfig(caller, intercept), writeLog });
   }
 
