@@ -1,0 +1,145 @@
+import type { ClusterView } from '../../model/cluster-view.ts';
+import { append, bump, getOrCreate } from '../collections.ts';
+import type { Group } from '../stages/demand.ts';
+import type { Host, NodeLike, Residents } from './node.ts';
+
+/** Which pods to count, by the value of which node label. */
+export interface Question {
+  readonly key: string;
+  readonly shapes: readonly string[];
+  counts(residents: Omit<Residents, 'count'>, node: NodeLike): boolean;
+}
+
+/** Counts by domain, kept current as the draft changes. Domains with nothing in them are absent. */
+export type Tally = ReadonlyMap<string, number>;
+
+interface Watcher {
+  readonly question: Question;
+  readonly tally: Map<string, number>;
+}
+
+interface Survey {
+  readonly key: string;
+  readonly includes: (node: NodeLike) => boolean;
+  readonly tally: Map<string, number>;
+}
+
+interface Additions {
+  readonly groups: Map<Group, number>;
+  readonly used: Record<string, number>;
+}
+
+/** Indexing every resident costs about as much as this many searches of every node. */
+const SEARCHES_BEFORE_INDEXING = 16;
+const NOTHING: Additions = { groups: new Map(), used: {} };
+
+/** The cluster as the plan has changed it so far. Every change can be undone, so that a step can be tried out. */
+export class Draft {
+  readonly view: ClusterView;
+  /** Changes whenever any tally may have. */
+  version = 0;
+  /** Every node label by which pods have been counted. */
+  readonly topologyKeys: string[] = [];
+  readonly #settled: readonly Host[];
+  readonly #joined = new Set<Host>();
+  readonly #additions = new Map<NodeLike, Additions>();
+  readonly #arrivals = new Map<string, Map<Group, Map<NodeLike, number>>>();
+  readonly #tallies = new Map<string, Tally>();
+  readonly #watchers = new Map<string, Watcher[]>();
+  readonly #surveys = new Map<string, Survey>();
+  #hostsByShape: Map<string, Host[]> | undefined;
+  #searches = 0;
+
+  constructor(view: ClusterView, hosts: readonly Host[]) {
+    this.view = view;
+    this.#settled = hosts;
+  }
+
+  get hosts(): Host[] {
+    return [...this.#settled, ...this.#joined];
+  }
+
+  addedTo(node: NodeLike): Readonly<Additions> {
+    return this.#additions.get(node) ?? NOTHING;
+  }
+
+  /** A negative count takes pods back. */
+  add(group: Group, node: NodeLike, count: number): void {
+    this.version++;
+    const { groups, used } = getOrCreate(this.#additions, node, () => ({ groups: new Map(), used: {} }));
+    bump(groups, group, count);
+    for (const [name, amount] of group.needs) used[name] = (used[name] ?? 0) + amount * count;
+    const ofShape = getOrCreate(this.#arrivals, group.pod.shape, () => new Map());
+    bump(
+      getOrCreate(ofShape, group, () => new Map()),
+      node,
+      count,
+    );
+    for (const watcher of this.#watchers.get(group.pod.shape) ?? []) note(watcher, group, node, count);
+  }
+
+  /** The host must have no residents. */
+  join(host: Host): void {
+    this.#joined.add(host);
+    this.#resurvey(host, 1);
+  }
+
+  /** Whatever was added to the host must have been taken back. */
+  leave(host: Host): void {
+    this.#joined.delete(host);
+    this.#resurvey(host, -1);
+  }
+
+  /** Pods by domain. Questions with one id share one tally. */
+  pods(id: string, ask: () => Question): Tally {
+    return getOrCreate(this.#tallies, id, () => {
+      const watcher = { question: ask(), tally: new Map<string, number>() };
+      if (!this.topologyKeys.includes(watcher.question.key)) this.topologyKeys.push(watcher.question.key);
+      for (const shape of watcher.question.shapes) this.#watch(shape, watcher);
+      return watcher.tally;
+    });
+  }
+
+  /** Nodes by domain. */
+  nodes(id: string, key: string, includes: (node: NodeLike) => boolean): Tally {
+    return getOrCreate(this.#surveys, id, () => {
+      const survey = { key, includes, tally: new Map<string, number>() };
+      for (const host of this.hosts) enter(survey, host, 1);
+      return survey;
+    }).tally;
+  }
+
+  #resurvey(host: Host, by: number): void {
+    this.version++;
+    for (const survey of this.#surveys.values()) enter(survey, host, by);
+  }
+
+  #watch(shape: string, watcher: Watcher): void {
+    append(this.#watchers, shape, watcher);
+    for (const host of this.#hostsWith(shape)) {
+      for (const residents of host.residents.get(shape) ?? []) note(watcher, residents, host, residents.count);
+    }
+    for (const [group, nodes] of this.#arrivals.get(shape) ?? []) {
+      for (const [node, count] of nodes) note(watcher, group, node, count);
+    }
+  }
+
+  #hostsWith(shape: string): readonly Host[] {
+    if (this.#searches++ < SEARCHES_BEFORE_INDEXING) return this.#settled.filter((host) => host.residents.has(shape));
+    if (!this.#hostsByShape) {
+      this.#hostsByShape = new Map();
+      for (const host of this.#settled) for (const id of host.residents.keys()) append(this.#hostsByShape, id, host);
+    }
+    return this.#hostsByShape.get(shape) ?? [];
+  }
+}
+
+function note({ question, tally }: Watcher, pods: Omit<Residents, 'count'>, node: NodeLike, count: number): void {
+  const domain = node.label(question.key);
+  if (domain !== undefined && question.counts(pods, node)) bump(tally, domain, count);
+}
+
+function enter({ key, includes, tally }: Survey, host: Host, by: number): void {
+  const domain = host.label(key);
+  if (domain !== undefined && includes(host)) bump(tally, domain, by);
+}

@@ -1,0 +1,260 @@
+import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
+import { labelValue, satisfies } from '../../model/labels.ts';
+import { LABEL } from '../../model/names.ts';
+import { byIdentity, getOrCreate, lowest } from '../collections.ts';
+import type { Ask } from '../rules/ask.ts';
+import { filterObstacle, guardedRoom, guardsOf } from '../rules/judge.ts';
+import { nodeRulesOf } from '../rules/node-affinity.ts';
+import type { Guard } from '../rules/rule.ts';
+import { taintText, untolerated } from '../rules/taints.ts';
+import type { Group } from '../stages/demand.ts';
+import type { Job, Work } from '../stages/work.ts';
+import type { Budget } from '../supply/budgets.ts';
+import { type Access, fits, type Market, type Offer } from '../supply/market.ts';
+import { type BrokenPool, type PoolModel, poolSource, templateField } from '../supply/pool-model.ts';
+import type { Supply } from '../supply/supply.ts';
+import { Variety, varietyRules } from '../supply/variety.ts';
+import type { Unplaced } from '../types.ts';
+import { type Code, type Fact, listOf } from './fact.ts';
+import { type Details, type Finding, PROGRESS } from './finding.ts';
+import { addSubnet, changePod, changePool, type Fix } from './fixes.ts';
+import { labelFinding, withRequiredLabels } from './labels.ts';
+import { sizeFinding } from './size.ts';
+
+export interface Verdict {
+  readonly group: Pick<Group, 'key' | 'workload' | 'pod'>;
+  readonly count: number;
+  readonly code: Code;
+  readonly state: Unplaced['state'];
+  details(): Details;
+}
+
+interface Case {
+  readonly job: Job;
+  readonly ask: Ask;
+  readonly work: Work;
+  readonly market: Market;
+}
+
+function finding(
+  code: Code,
+  progress: number,
+  clears: boolean,
+  facts: readonly Fact[],
+  fixes: readonly Fix[] = [],
+): Finding {
+  return { code, progress, clears, details: () => ({ facts, fixes }) };
+}
+
+/** Whether a pool that launches nothing now is one that the pod was meant for. */
+function isMeantFor({ shape }: Group, { name, pool }: Pick<BrokenPool, 'name' | 'pool'>): boolean {
+  const labels = { ...pool.labels, [LABEL.pool]: name };
+  const isUnknown = (key: string): boolean =>
+    key !== LABEL.pool && (WELL_KNOWN_LABELS.has(key) || pool.requirements.some((each) => each.key === key));
+  const mayMatch = nodeRulesOf(shape).every(({ terms }) =>
+    terms.some((term) =>
+      term.labels.every((each) => isUnknown(each.key) || satisfies(labelValue(labels, each.key), each)),
+    ),
+  );
+  return mayMatch && !untolerated(shape.tolerations, pool.taints);
+}
+
+function brokenFinding(group: Group, broken: BrokenPool): Finding {
+  const { pool, problem, external } = broken;
+  const zone = pool.requirements.find(({ key, operator }) => key === LABEL.zone && operator === 'In')?.values[0];
+  const drops = pool.requirements
+    .filter(({ field }) => problem.facts.some(({ source }) => source === poolSource(broken, field)))
+    .map((dropped) =>
+      changePool(`remove the ${dropped.key} requirement from pool ${broken.name}`, broken, {
+        requirements: pool.requirements.filter((each) => each !== dropped),
+      }),
+    );
+  const fixes = problem.code === 'subnet-zone' && zone ? [addSubnet(pool.nodeClass, zone), ...drops] : drops;
+  return finding(
+    problem.code,
+    isMeantFor(group, broken) ? PROGRESS.broken : PROGRESS.unrelated,
+    external,
+    problem.facts,
+    fixes,
+  );
+}
+
+function staticFinding(group: Group, model: PoolModel): Finding {
+  const text = `pool ${model.name} is static: it keeps ${model.pool.replicas} nodes whatever the demand`;
+  const meant = isMeantFor(group, model);
+  return finding('no-pool', meant ? PROGRESS.broken : PROGRESS.unrelated, meant, [
+    { text, source: poolSource(model, 'spec.replicas') },
+  ]);
+}
+
+function filterFinding({ ask, work }: Case, pool: PoolModel, offers: readonly Offer[]): Finding {
+  const { group } = ask;
+  const [offer] = withRequiredLabels(ask, offers);
+  const obstacle = offer && filterObstacle(ask, offer, work.draft.view);
+  if (!obstacle) return labelFinding(ask, pool, offers);
+  const taint = untolerated(group.shape.tolerations, pool.pool.taints);
+  if (!taint) {
+    const fixes =
+      obstacle.code === 'host-port' ? [changePod("remove the pod's hostPort", group, { hostPorts: [] })] : [];
+    return finding(obstacle.code, PROGRESS.daemons, false, obstacle.facts, fixes);
+  }
+  const field = `${templateField(pool.pool, 'taints')}[${pool.pool.taints.indexOf(taint)}]`;
+  const fact = {
+    text: `pool ${pool.name} suits the pod, but has the taint ${taintText(taint)}`,
+    source: poolSource(pool, field),
+  };
+  const keys = pool.pool.taints.filter((each) => untolerated(group.shape.tolerations, [each])).map(({ key }) => key);
+  const tolerations = [...group.shape.tolerations, ...keys.map((key) => ({ key, operator: 'Exists' as const }))];
+  return finding(
+    'taint',
+    PROGRESS.taints,
+    false,
+    [fact, ...obstacle.facts],
+    [changePod(`tolerate ${listOf(keys)}`, group, { tolerations })],
+  );
+}
+
+function varietyFinding(pool: PoolModel, holding: readonly Offer[]): Finding {
+  const variety = new Variety(pool.pool);
+  for (const offer of holding) variety.add(offer);
+  const [{ rule, values } = { rule: varietyRules(pool.pool)[0], values: undefined }] = variety.unmet;
+  const found = values
+    ? `the types that hold the pod have ${values.size}`
+    : 'too few types can stand in for any that holds the pod';
+  const fact = {
+    text: `pool ${pool.name} has minValues ${rule?.minValues} for ${rule?.key}; ${found}`,
+    source: poolSource(pool, rule?.field ?? ''),
+  };
+  const requirements = pool.pool.requirements.map(({ minValues: _, ...requirement }) => requirement);
+  return finding(
+    'min-values',
+    PROGRESS.variety,
+    false,
+    [fact],
+    [changePool(`remove minValues from pool ${pool.name}`, pool, { requirements })],
+  );
+}
+
+function topologyFixes(code: Code, { group }: Ask): Fix[] {
+  const { spread, antiAffinity, affinity } = group.shape;
+  if (code === 'topology-spread') {
+    const relaxed = spread.map((each) => ({ ...each, required: false }));
+    return [changePod('set whenUnsatisfiable to ScheduleAnyway', group, { spread: relaxed })];
+  }
+  if (code === 'pod-affinity' && affinity.length > 0)
+    return [changePod('make the affinity preferred', group, { affinity: [] })];
+  return antiAffinity.length > 0 ? [changePod('make the anti-affinity preferred', group, { antiAffinity: [] })] : [];
+}
+
+function topologyFinding(ask: Ask, guards: readonly Guard[], offers: readonly Offer[]): Finding | undefined {
+  let left = offers;
+  for (const guard of guards) {
+    const refused = left;
+    left = left.filter((offer) => guard.room(offer) > 0);
+    if (left.length > 0) continue;
+    const lacksLabel = offers.every((offer) => offer.label(guard.key) === undefined);
+    const details = (): Details => ({ facts: guard.explain(refused), fixes: topologyFixes(guard.code, ask) });
+    return { code: guard.code, progress: PROGRESS.topology - Number(lacksLabel) / 2, clears: !lacksLabel, details };
+  }
+  return undefined;
+}
+
+/** The spare room of a limit is judged by the offer that would take the least of it. */
+function budgetFinding({ job, work, market }: Case, budget: Budget, offers: readonly [Offer, ...Offer[]]): Finding {
+  const blocked = offers.filter((offer) => work.budgets.blocker(offer, 1) === budget);
+  const offer = lowest(blocked, (each) => budget.cost(each, 1)) ?? offers[0];
+  const cost = budget.cost(offer, 1);
+  const needs = market.needsOf(job.group);
+  const perNode = Math.min(
+    ...needs.map((need, dimension) => (need > 0 ? Math.floor((offer.room[dimension] ?? 0) / need) : Infinity)),
+  );
+  const amounts = new Set([Math.ceil(job.left / perNode), job.left].map((nodes) => nodes * cost - budget.left));
+  const fixes = [...amounts].flatMap((more) => budget.raise?.(more) ?? []);
+  return finding(budget.code, PROGRESS.budget, true, [budget.explain(offer, cost)], fixes);
+}
+
+function isFilled<Item>(items: readonly Item[]): items is [Item, ...Item[]] {
+  return items.length > 0;
+}
+
+const offersByPool = byIdentity((_: Market | Access) => new Map<PoolModel, Offer[]>());
+
+function poolFinding(the: Case, pool: PoolModel): Finding {
+  const { ask, work, market } = the;
+  const access = market.accessOf(ask);
+  const all = getOrCreate(offersByPool(market), pool, () => market.offers.filter(({ site }) => site.pool === pool));
+  const admitted = getOrCreate(offersByPool(access), pool, () => all.filter(({ index }) => access.admitted[index]));
+  if (!isFilled(admitted)) return filterFinding(the, pool, all);
+  const needs = market.needsOf(ask.group);
+  const holding = admitted.filter((offer) => fits(needs, offer));
+  if (holding.length === 0) return sizeFinding(ask.group, market, pool, admitted);
+  const isBuyable = (offer: Offer): boolean => offer.site.pool === pool && fits(needs, offer);
+  if (
+    varietyRules(pool.pool).length > 0 &&
+    ask.affinity.length === 0 &&
+    !access.aisles.some((aisle) => aisle.some(isBuyable))
+  ) {
+    return varietyFinding(pool, holding);
+  }
+  const guards = guardsOf(ask, work.draft);
+  const refusal = topologyFinding(ask, guards, holding);
+  if (refusal) return refusal;
+  const accepted = guards.length > 0 ? holding.filter((offer) => guardedRoom(guards, offer) > 0) : holding;
+  const blockers = accepted.map((offer) => work.budgets.blocker(offer, 1));
+  const budget = blockers.find((each) => each?.raise) ?? blockers[0];
+  if (budget && isFilled(accepted) && !blockers.includes(undefined)) return budgetFinding(the, budget, accepted);
+  const text = `pool ${pool.name} could launch a node for it, but not together with the other nodes of this plan`;
+  return finding('deferred', PROGRESS.none, true, [{ text }]);
+}
+
+function noPoolFinding({ input: { view } }: Supply): Finding {
+  const unread = [...view.unreadable].filter(([key]) => /^(NodePool|Provisioner)\//.test(key)).sort();
+  const facts = unread.map(([key, { problem }]) => ({ text: `${key} cannot be read: ${problem}` }));
+  return finding(
+    'no-pool',
+    PROGRESS.unrelated,
+    false,
+    facts.length > 0 ? facts : [{ text: 'the cluster has no NodePool' }],
+  );
+}
+
+/** The nearest pool in full, then for each of the others what only it has to add. */
+function merged(findings: readonly Finding[]): Details {
+  const all = findings.map((each) => each.details());
+  const facts = new Map(all.flatMap((each) => each.facts).map((fact) => [fact.text, fact]));
+  return { facts: [...facts.values()], fixes: all.flatMap((each) => each.fixes) };
+}
+
+const POOLS_EXPLAINED = 3;
+const LASTING: readonly Code[] = ['resource-claim', 'storage-class'];
+
+/** Works out why a job's pods have no place. `market` is absent if no node could help them. */
+export function diagnose(job: Job, work: Work, supply: Supply, market: Market | undefined): Verdict {
+  const { group, left: count } = job;
+  if (group.obstacle || !market) {
+    const { code, facts } = group.obstacle ?? { code: 'deferred', facts: [] };
+    return {
+      group,
+      count,
+      code,
+      state: LASTING.includes(code) ? 'quarantined' : 'waiting',
+      details: () => ({ facts, fixes: [] }),
+    };
+  }
+  const the = { job, ask: job.wishes.required, work, market };
+  const findings = [
+    ...supply.working.map((pool) =>
+      pool.pool.replicas === undefined ? poolFinding(the, pool) : staticFinding(group, pool),
+    ),
+    ...supply.broken.map((pool) => brokenFinding(group, pool)),
+  ].sort((a, b) => b.progress - a.progress);
+  const [nearest = noPoolFinding(supply), ...others] = findings;
+  const relevant = others.filter(({ progress }) => progress >= (nearest.clears ? PROGRESS.topology : PROGRESS.labels));
+  return {
+    group,
+    count,
+    code: nearest.code,
+    state: nearest.clears ? 'waiting' : 'quarantined',
+    details: () => merged([nearest, ...relevant].slice(0, POOLS_EXPLAINED)),
+  };
+}

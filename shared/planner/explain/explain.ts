@@ -1,0 +1,105 @@
+import { sum } from '../collections.ts';
+import { type Solution, solve } from '../solve.ts';
+import { coverDemand } from '../stages/cover.ts';
+import type { PlanInput, PlannedNode } from '../types.ts';
+import type { Verdict } from './diagnose.ts';
+import { type Code, counted, dollars, type Fact, VERDICTS, withoutKind } from './fact.ts';
+import type { Fix } from './fixes.ts';
+
+const MOST_LINES = 14;
+const FIXES_TRIED = 8;
+const FIXES_SHOWN = 2;
+
+const WAITING_HELPS: Partial<Record<Code, string>> = {
+  'scheduling-gate': 'Waiting helps once the controller that set the gate removes it.',
+  preempting: 'Waiting will help.',
+  'claim-missing': 'Waiting helps only if something creates the claim.',
+  'claim-unbound': 'Waiting helps once the claim is bound.',
+  'pool-limit': 'Waiting helps only if other pods or nodes leave.',
+  'cluster-limit': 'Waiting helps only if other pods or nodes leave.',
+  'subnet-addresses': 'Waiting helps only if addresses are freed.',
+  'pod-affinity': 'Waiting helps if such a pod is placed where this one can follow.',
+  'pod-anti-affinity': 'Waiting helps only if those pods leave.',
+  'topology-spread': 'Waiting helps only if pods or nodes come or go.',
+  'no-pool': 'Waiting helps only if other pods leave.',
+};
+
+/** Fixes are tried on the cluster as it will be, so that they cannot count on room that this plan has given away. */
+function afterwards(input: PlanInput, { launch, place }: Solution): PlanInput {
+  const added = new Map(
+    place.map(({ target, reservations }) => ['incomingId' in target && target.incomingId, reservations]),
+  );
+  const incoming = (input.incoming ?? []).map((node) => ({
+    ...node,
+    reservations: [...node.reservations, ...(added.get(node.id) ?? [])],
+  }));
+  return {
+    ...input,
+    incoming: [...incoming, ...launch.map((node, index) => ({ ...node, alternatives: [], id: `planned ${index}` }))],
+  };
+}
+
+function priceTag(launch: readonly PlannedNode[]): string {
+  const types = new Set(launch.map(({ instanceType }) => instanceType));
+  if (launch.length === 0) return 'no new node';
+  const nodes =
+    types.size > 1 ? counted(launch.length, 'node') : `${launch.length > 1 ? `${launch.length} x ` : ''}${[...types]}`;
+  return `${nodes}, about ${dollars(sum(launch, ({ pricePerHour }) => pricePerHour))}`;
+}
+
+/** What the fix would launch, if it gets all of the group's pods placed. */
+function confirm(fix: Fix, { group }: Verdict, input: PlanInput): string | undefined {
+  const changed = fix.apply(input);
+  // A fix that changes the pods moves them to a new group.
+  const others = new Set(coverDemand(input).flatMap(({ key }) => (key === group.key ? [] : key)));
+  const covers = coverDemand(changed).map((cover) => ({
+    ...cover,
+    wanted: cover.wanted && !others.has(cover.key),
+    preemptingOn: [],
+  }));
+  const { launch, verdicts } = solve(changed, covers);
+  return verdicts.length === 0 ? priceTag(launch.filter(({ reservations }) => reservations.length > 0)) : undefined;
+}
+
+function confirmedLines(fixes: readonly Fix[], verdict: Verdict, input: PlanInput): string[] {
+  const confirmed = new Map<string, [string, string]>();
+  for (const fix of fixes.slice(0, FIXES_TRIED)) {
+    // The same change with other numbers is no second fix.
+    const change = fix.text.replaceAll(/ \$?[\d.]+\S*/g, '');
+    const outcome = confirmed.size < FIXES_SHOWN && !confirmed.has(change) ? confirm(fix, verdict, input) : undefined;
+    if (outcome) confirmed.set(change, [fix.text, outcome]);
+  }
+  const width = Math.max(...[...confirmed.values()].map(([text]) => text.length));
+  return [...confirmed.values()].map(([text, outcome]) => `  - ${text.padEnd(width)}  -> ${outcome}`);
+}
+
+function factLines(facts: readonly Fact[], room: number): string[] {
+  const lines: string[] = [];
+  for (const [index, { text, source }] of facts.entries()) {
+    const entry = [`  ${index + 1}. ${text}`, ...(source ? [`       ${source}`] : [])];
+    if (lines.length + entry.length > room) break;
+    lines.push(...entry.map((line) => line.replaceAll(/\p{Cc}+/gu, ' ')));
+  }
+  return lines;
+}
+
+/** Verdict first, then the facts that clash, whether waiting helps, and the fixes that a second plan has confirmed. */
+export function explain(verdict: Verdict, pods: number, input: PlanInput, solution: Solution): string {
+  const { group, code, state } = verdict;
+  const { facts, fixes } = verdict.details();
+  const fixLines = confirmedLines(fixes, verdict, afterwards(input, solution));
+  const kind = group.workload.slice(0, group.workload.indexOf('/'));
+  const subject = `${withoutKind(group.workload)} (${kind === 'Pod' ? kind : `${kind}, ${counted(pods, 'pod')}`})`;
+  const waiting =
+    state === 'quarantined'
+      ? 'Waiting will not help.'
+      : (WAITING_HELPS[code] ?? 'Waiting may help: Joinery tries again by itself.');
+  const head = [`${subject} is ${state}: ${VERDICTS[code]}`, ''];
+  const tail = [
+    '',
+    waiting + (['', ' This change works:', ' Either change works:'][fixLines.length] ?? ''),
+    ...fixLines,
+    `codes: ${code}`,
+  ];
+  return [...head, ...factLines(facts, MOST_LINES - head.length - tail.length), ...tail].join('\n');
+}

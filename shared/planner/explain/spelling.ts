@@ -1,0 +1,17 @@
+import { distance } from 'fastest-levenshtein';
+import { lowest } from '../collections.ts';
+
+/** The known word that the given one is most likely a slip for. */
+export function didYouMean(word: string, known: Iterable<string>): string | undefined {
+  const name = (text: string): string => text.slice(text.lastIndexOf('/') + 1).toLowerCase();
+  const others = [...known].filter((each) => each !== word).sort();
+  const gap = (other: string): number => distance(word.toLowerCase(), other.toLowerCase());
+  const nearest = lowest(others, gap);
+  if (nearest !== undefined && gap(nearest) <= Math.min(3, Math.floor(name(word).length / 2))) return nearest;
+  return word.includes('/') || others.some((each) => each.includes('/'))
+    ? lowest(
+        others.filter((each) => name(each) === name(word)),
+        gap,
+      )
+    : undefined;
+}

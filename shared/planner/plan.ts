@@ -1,0 +1,103 @@
+import { append, sortedEntries, sum } from './collections.ts';
+import type { Verdict } from './explain/diagnose.ts';
+import { explain } from './explain/explain.ts';
+import { type Solution, solve } from './solve.ts';
+import { type Cover, coverDemand } from './stages/cover.ts';
+import { lacksStaticNodes } from './stages/static-pools.ts';
+import type { Plan, PlanInput, Unplaced } from './types.ts';
+
+const BUDGET_CODES: readonly string[] = ['pool-limit', 'cluster-limit', 'subnet-addresses'];
+
+function podsWithout({ verdicts }: Solution): number {
+  return sum(verdicts, ({ count }) => count);
+}
+
+/** Pods that prefer a node each can use up a limit that would have held them all. */
+function solveWithinLimits(input: PlanInput, covers: readonly Cover[]): Solution {
+  const preferred = solve(input, covers);
+  if (!preferred.verdicts.some(({ code }) => BUDGET_CODES.includes(code))) return preferred;
+  const choosy = covers.filter(({ pod }) => {
+    const shape = input.view.shape.get(pod.shape);
+    return shape && (shape.preferredAntiAffinity.length > 0 || shape.spread.some(({ required }) => !required));
+  });
+  if (choosy.length === 0) return preferred;
+  const relaxed = solve(input, covers, new Set(choosy.map(({ key }) => key)));
+  return podsWithout(relaxed) < podsWithout(preferred) ? relaxed : preferred;
+}
+
+/** Halves the groups until it has those that make the planner throw on their own. */
+function culprits(input: PlanInput, covers: readonly Cover[]): [Cover, unknown][] {
+  try {
+    solve(input, covers);
+    return [];
+  } catch (error) {
+    if (covers.length <= 1) return covers.map((cover) => [cover, error]);
+    const half = covers.length >> 1;
+    return [...culprits(input, covers.slice(0, half)), ...culprits(input, covers.slice(half))];
+  }
+}
+
+function failureVerdict({ key, pod, uncovered }: Cover, error: unknown): Verdict {
+  const facts = [
+    { text: `${error}`.replaceAll(/\s+/g, ' ') },
+    { text: 'this is a fault in Joinery; please report it' },
+  ];
+  const group = { key, pod, workload: pod.workload };
+  return {
+    group,
+    count: uncovered,
+    code: 'planner-error',
+    state: 'quarantined',
+    details: () => ({ facts, fixes: [] }),
+  };
+}
+
+function solveIsolatingFailures(input: PlanInput, covers: readonly Cover[]): Solution {
+  try {
+    return solveWithinLimits(input, covers);
+  } catch {
+    const failures = new Map(culprits(input, covers));
+    const sound = covers.filter((cover) => !failures.has(cover));
+    const solution = solveWithinLimits(input, sound);
+    const failed = [...failures].filter(([{ wanted, uncovered }]) => wanted && uncovered > 0);
+    return {
+      ...solution,
+      verdicts: [...solution.verdicts, ...failed.map(([cover, error]) => failureVerdict(cover, error))],
+    };
+  }
+}
+
+function perWorkload(input: PlanInput, solution: Solution): Unplaced[] {
+  const byCause = new Map<string, Verdict[]>();
+  for (const verdict of solution.verdicts) append(byCause, `${verdict.group.workload} ${verdict.code}`, verdict);
+  return sortedEntries(byCause).flatMap(([, verdicts]): Unplaced[] => {
+    const [first] = verdicts;
+    if (!first) return [];
+    return [
+      {
+        workload: first.group.workload,
+        pods: verdicts.map(({ group, count }) => ({ group: group.key, count })),
+        state: verdicts.some(({ state }) => state === 'waiting') ? 'waiting' : 'quarantined',
+        code: first.code,
+        explain: () =>
+          explain(
+            first,
+            sum(verdicts, ({ count }) => count),
+            input,
+            solution,
+          ),
+      },
+    ];
+  });
+}
+
+/** Finds room for the pending pods, on nodes that exist, are incoming or should be launched. Pure and deterministic. */
+export function plan(input: PlanInput): Plan {
+  const covers = input.view.unbound.isEmpty() && !lacksStaticNodes(input) ? [] : coverDemand(input);
+  const hasWork = covers.some(
+    ({ wanted, uncovered, preemptingOn }) => (wanted && uncovered > 0) || preemptingOn.length > 0,
+  );
+  if (!hasWork && !lacksStaticNodes(input)) return { launch: [], place: [], unplaced: [] };
+  const solution = solveIsolatingFailures(input, covers);
+  return { launch: solution.launch, place: solution.place, unplaced: perWorkload(input, solution) };
+}

@@ -1,0 +1,68 @@
+import { getOrCreate } from '../collections.ts';
+import { isPerNode } from '../rules/pod-affinity.ts';
+import { dimensionsOf, fits, labelRequirementsOf, Market } from '../supply/market.ts';
+import type { Supply } from '../supply/supply.ts';
+import { seatCompanions } from './companions.ts';
+import { runRound } from './round.ts';
+import { Ties } from './ties.ts';
+import type { Job, Work } from './work.ts';
+
+/** Each round falls back to what the budgets can still pay for. What is left after these waits for the next plan. */
+const MOST_ROUNDS = 32;
+/** Every value of an open label multiplies the offers, so pods that name many are served a few values at a time. */
+const VALUES_PER_MARKET = 8;
+
+function inBatches(supply: Supply, jobs: readonly Job[]): Job[][] {
+  const openKeys = new Set(supply.working.flatMap(({ openLabels }) => [...openLabels.keys()]));
+  if (openKeys.size === 0) return [[...jobs]];
+  const batches: Job[][] = [[]];
+  const batchByValues = new Map<string, number>([['[]', 0]]);
+  for (const job of jobs) {
+    const values = JSON.stringify(labelRequirementsOf(job.wishes.ideal).filter(({ key }) => openKeys.has(key)));
+    const batch = getOrCreate(batchByValues, values, () => Math.floor(batchByValues.size / VALUES_PER_MARKET));
+    batches[batch] ??= [];
+    batches[batch].push(job);
+  }
+  return batches;
+}
+
+function marketFor(supply: Supply, jobs: readonly Job[], dimensions: readonly string[]): Market {
+  const pools = supply.working.filter(({ pool }) => pool.replicas === undefined);
+  const asks = jobs.map(({ wishes }) => wishes.ideal);
+  return new Market(supply, pools, asks, dimensions);
+}
+
+function marketsFor(supply: Supply, jobs: readonly Job[]): { market: Market; jobs: Job[] }[] {
+  const dimensions = dimensionsOf(jobs.map(({ group }) => group));
+  return inBatches(supply, jobs).map((batch) => ({ jobs: batch, market: marketFor(supply, batch, dimensions) }));
+}
+
+function someOfferHolds(market: Market | undefined, { group, wishes: { required } }: Job): boolean {
+  if (!market) return false;
+  const needs = market.needsOf(group);
+  const { admitted, aisles } = market.accessOf(required);
+  if (required.affinity.some((terms) => terms.some(isPerNode))) {
+    return market.offers.some((offer) => admitted[offer.index] && fits(needs, offer));
+  }
+  return aisles.some((aisle) => aisle.some((offer) => fits(needs, offer)));
+}
+
+/** Launches nodes for the jobs. Returns, for each job, the market in which it was looked at. */
+export function buyNodes(work: Work, supply: Supply, jobs: readonly Job[]): Map<Job, Market> {
+  const marketOf = new Map<Job, Market>();
+  let batches = marketsFor(supply, jobs);
+  for (const batch of batches) for (const job of batch.jobs) marketOf.set(job, batch.market);
+  const viable = jobs.filter((job) => someOfferHolds(marketOf.get(job), job));
+  if (viable.length === 0) return marketOf;
+  // Pods that nothing can hold must leave no trace in the problem that is solved for the others.
+  if (viable.length < jobs.length) batches = marketsFor(supply, viable);
+  for (const { market, jobs: batch } of batches) {
+    const ties = new Ties(work.draft.view, batch);
+    for (let round = 0, placed = 1; round < MOST_ROUNDS && placed > 0; round++) {
+      seatCompanions(work, ties, market, batch);
+      const waiting = batch.filter(({ left }) => left > 0);
+      placed = waiting.length > 0 ? runRound(work, ties, market, waiting) : 0;
+    }
+  }
+  return marketOf;
+}

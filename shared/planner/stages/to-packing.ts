@@ -1,0 +1,86 @@
+import { LABEL } from '../../model/names.ts';
+import { queryId } from '../cluster/selection.ts';
+import { append, getOrCreate } from '../collections.ts';
+import type { Conflict, NodeCap, PackingProblem } from '../packing/problem.ts';
+import { isOnEveryAddress, portText } from '../rules/host-ports.ts';
+import type { Budgets } from '../supply/budgets.ts';
+import type { Piece } from './allot.ts';
+import type { Shelf } from './shelf.ts';
+import { type Link, linksOf, type Ties } from './ties.ts';
+import type { Job } from './work.ts';
+
+function portCaps(pieces: readonly Piece[]): NodeCap[] {
+  const byPort = new Map<string, Map<string, number[]>>();
+  for (const [item, { job }] of pieces.entries()) {
+    for (const port of job.group.shape.hostPorts) {
+      const byAddress = getOrCreate(byPort, portText(port), () => new Map());
+      append(byAddress, isOnEveryAddress(port) ? '' : port.ip, item);
+    }
+  }
+  return [...byPort.values()].flatMap((byAddress) =>
+    [...byAddress.values()].map((items) => ({
+      items: [...new Set([...items, ...(byAddress.get('') ?? [])])],
+      most: 1,
+    })),
+  );
+}
+
+/** Items that share a rule about their own node share its caps and conflicts, which keeps their number linear. */
+function perNodeRules(pieces: readonly Piece[], ties: Ties): Pick<PackingProblem, 'caps' | 'conflicts'> {
+  const itemsByJob = new Map<Job, number[]>();
+  const rules = new Map<string, { link: Link; holders: Set<number> }>();
+  for (const [item, { job, ask }] of pieces.entries()) {
+    append(itemsByJob, job, item);
+    for (const link of linksOf(ask)) {
+      if (link.key !== LABEL.hostname || link.kind === 'affinity') continue;
+      getOrCreate(rules, `${link.skew}${queryId(link.query)}`, () => ({
+        link,
+        holders: new Set<number>(),
+      })).holders.add(item);
+    }
+  }
+  const caps = portCaps(pieces);
+  const conflicts: Conflict[] = [];
+  for (const { link, holders } of rules.values()) {
+    const selected = new Set(ties.selectedBy(link.query).flatMap((job) => itemsByJob.get(job) ?? []));
+    if (link.kind === 'spread') {
+      caps.push({ items: [...selected], most: link.skew });
+      continue;
+    }
+    const both = [...holders].filter((item) => selected.has(item));
+    const onlyHolding = [...holders].filter((item) => !selected.has(item));
+    const onlySelected = [...selected].filter((item) => !holders.has(item));
+    caps.push({ items: both, most: 1 });
+    conflicts.push(
+      { these: both, those: [...onlyHolding, ...onlySelected] },
+      { these: onlyHolding, those: onlySelected },
+    );
+  }
+  return {
+    caps: caps.filter(({ items }) => items.length > 0),
+    conflicts: conflicts.filter(({ these, those }) => these.length > 0 && those.length > 0),
+  };
+}
+
+const FREE: readonly number[] = [];
+
+/** Bins are the market's offers, and items are the pieces, index for index. */
+export function toPackingProblem(pieces: readonly Piece[], shelf: Shelf, ties: Ties, budgets: Budgets): PackingProblem {
+  const { market } = shelf;
+  return {
+    bins: market.offers.map((offer) => ({
+      price: offer.model.price,
+      room: offer.room,
+      spends: budgets.all.length > 0 ? budgets.costs(offer, shelf.mostPodsOn(offer)) : FREE,
+      vcpus: offer.model.type.vcpus,
+    })),
+    items: pieces.map(({ job: { group }, count, allowed }) => ({
+      needs: market.needsOf(group),
+      count,
+      allowed,
+      priority: group.shape.priority,
+    })),
+    ...perNodeRules(pieces, ties),
+    budgets: budgets.all.map(({ left }) => Math.max(0, left)),
+  };
+}

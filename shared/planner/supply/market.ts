@@ -1,0 +1,203 @@
+import type { InstanceType } from '../../model/catalog.ts';
+import type { ClusterView } from '../../model/cluster-view.ts';
+import type { Requirement } from '../../model/labels.ts';
+import { allDaemons, daemonRequests } from '../cluster/daemons.ts';
+import type { Daemon } from '../cluster/node.ts';
+import { matchesPod } from '../cluster/selection.ts';
+import { append, byIdentity, getOrCreate, sortedEntries } from '../collections.ts';
+import type { Ask } from '../rules/ask.ts';
+import { passesFilters } from '../rules/judge.ts';
+import { requirementsIn } from '../rules/node-affinity.ts';
+import { hasDaemonMatching, isPerNode } from '../rules/pod-affinity.ts';
+import { driverOf } from '../rules/volumes.ts';
+import type { Group } from '../stages/demand.ts';
+import { combinations, labelChoices } from './open-labels.ts';
+import { isTypeKey, type PoolModel } from './pool-model.ts';
+import { Candidate, daemonsFit, type NodeModel, type Site, type Supply, valuesOf } from './supply.ts';
+import { withEnoughVariety } from './variety.ts';
+
+/** Stands for "no limit" where the packer needs a number. */
+const PLENTY = 2 ** 20;
+
+interface Stock {
+  readonly model: NodeModel;
+  readonly room: readonly number[];
+  readonly holdsDaemons: boolean;
+}
+
+export class Offer extends Candidate {
+  readonly index: number;
+  /** What DaemonSets leave, in the market's dimensions. */
+  readonly room: readonly number[];
+  readonly holdsDaemons: boolean;
+
+  constructor(site: Site, stock: Stock, index: number) {
+    super(site, stock.model);
+    this.index = index;
+    this.room = stock.room;
+    this.holdsDaemons = stock.holdsDaemons;
+  }
+}
+
+/** Offers of one site, cheapest first. */
+export type Aisle = readonly Offer[];
+
+/** The offers that an ask's rules leave. Asks with the same rules share one. */
+export interface Access {
+  /** By offer: whether the pod may run there, resources aside. */
+  readonly admitted: Uint8Array;
+  /** Those of them that may be launched for the pod on its own. */
+  readonly aisles: readonly Aisle[];
+}
+
+export function isExotic(type: InstanceType): boolean {
+  return type.bareMetal || type.gpu !== undefined || type.accelerator !== undefined;
+}
+
+export function fits(needs: readonly number[], { room, holdsDaemons }: Offer): boolean {
+  for (let dimension = 0; dimension < needs.length; dimension++) {
+    if ((needs[dimension] ?? 0) > (room[dimension] ?? 0)) return false;
+  }
+  return holdsDaemons;
+}
+
+export function topologyKeysOf({ affinity, antiAffinity, spread }: Ask): string[] {
+  return [...affinity.flat(), ...antiAffinity, ...spread].map(({ topologyKey }) => topologyKey);
+}
+
+export function labelRequirementsOf({ nodeRules, group }: Ask): Requirement[] {
+  return requirementsIn([...nodeRules, ...group.mounts]);
+}
+
+/** Equal for asks that no offer can tell apart. */
+function signatureOf(ask: Ask, view: ClusterView): string {
+  const { shape, pod, mounts } = ask.group;
+  const daemons = allDaemons(view.daemonSet);
+  const avoided = ask.antiAffinity.filter((term) => daemons.some(({ template }) => matchesPod(view, term, template)));
+  const avoiding = daemons.filter(({ template }) =>
+    template.antiAffinity.some((term) => matchesPod(view, term, shape, pod)),
+  );
+  return JSON.stringify([
+    ask.nodeRules.map(({ terms }) => terms),
+    mounts.flatMap(({ terms }) => (terms.length > 0 ? [terms] : [])),
+    ask.avoidsSoftTaints,
+    shape.tolerations,
+    shape.hostPorts,
+    avoided,
+    avoiding.map(({ key }) => key),
+    ask.affinity.filter((terms) => terms.some(isPerNode)),
+  ]);
+}
+
+/** Everything that some pools can launch, measured in the resources that the demand uses. */
+export class Market {
+  readonly dimensions: readonly string[];
+  readonly offers: Offer[] = [];
+  readonly aisles = new Map<Site, Aisle>();
+  readonly #view: ClusterView;
+  readonly #accessBySignature = new Map<string, Access>();
+  readonly #stocks = new Map<Site['models'], Stock[]>();
+
+  /** `asks` decide which values are offered for the labels that a pool leaves open. */
+  constructor(supply: Supply, pools: readonly PoolModel[], asks: readonly Ask[], dimensions: readonly string[]) {
+    this.#view = supply.input.view;
+    this.dimensions = dimensions;
+    for (const pool of pools) {
+      for (const chosen of labelSetsFor(pool, asks)) {
+        for (const capacityType of pool.capacityTypes) {
+          for (const zone of pool.subnets.keys()) this.#open(supply.site(pool, zone, capacityType, chosen));
+        }
+      }
+    }
+  }
+
+  readonly needsOf = byIdentity(({ needs }: Group): readonly number[] =>
+    this.dimensions.map((name) => needs.find((need) => need[0] === name)?.[1] ?? 0),
+  );
+
+  readonly accessOf = byIdentity(
+    (ask: Ask): Access => getOrCreate(this.#accessBySignature, signatureOf(ask, this.#view), () => this.#admit(ask)),
+  );
+
+  #open(site: Site): void {
+    const aisle: Offer[] = [];
+    for (const stock of getOrCreate(this.#stocks, site.models, () => this.#stockAt(site))) {
+      if (!stock.model.type.zones.includes(site.zone)) continue;
+      const offer = new Offer(site, stock, this.offers.length);
+      aisle.push(offer);
+      this.offers.push(offer);
+    }
+    this.aisles.set(site, aisle);
+  }
+
+  #stockAt({ pool, capacityType, models }: Site): Stock[] {
+    const drivers = this.dimensions.map(driverOf);
+    const plain: Stock[] = [];
+    const exotic: Stock[] = [];
+    for (const type of pool.types) {
+      if (type.prices[capacityType] === undefined) continue;
+      const model = models(type);
+      const { allocatable, volumeLimits } = model.size;
+      const taken = daemonRequests(model.daemons);
+      const room = this.dimensions.map((name, index) => {
+        const driver = drivers[index];
+        return driver ? (volumeLimits[driver] ?? PLENTY) : Math.max(0, (allocatable[name] ?? 0) - (taken[name] ?? 0));
+      });
+      (isExotic(type) ? exotic : plain).push({ model, room, holdsDaemons: daemonsFit(model) });
+    }
+    return [...plain, ...exotic].sort((a, b) => a.model.price - b.model.price);
+  }
+
+  #admit(ask: Ask): Access {
+    const typeKeys = [...new Set(labelRequirementsOf(ask).map(({ key }) => key))].filter(isTypeKey);
+    const followed = ask.affinity.filter((terms) => terms.some(isPerNode));
+    const admitted = new Uint8Array(this.offers.length);
+    const aisles: Aisle[] = [];
+    for (const [site, aisle] of this.aisles) {
+      const passing = filterAlike(aisle, typeKeys, (offer) => passesFilters(ask, offer, this.#view));
+      for (const { index } of passing) admitted[index] = 1;
+      const alone =
+        followed.length === 0
+          ? passing
+          : filterAlike(passing, [], (offer) => followed.every((terms) => hasDaemonMatching(this.#view, terms, offer)));
+      if (alone.length > 0) aisles.push(withEnoughVariety(site.pool.pool, alone));
+    }
+    return { admitted, aisles };
+  }
+}
+
+/** Runs the test once for all offers that have the same DaemonSets and the same values for the keys. */
+function filterAlike(aisle: Aisle, typeKeys: readonly string[], test: (offer: Offer) => boolean): Aisle {
+  const verdicts = new Map<readonly Daemon[], Map<string, boolean>>();
+  let lastDaemons: readonly Daemon[] | undefined;
+  let verdict = false;
+  const passing = aisle.filter((offer) => {
+    if (typeKeys.length === 0 && offer.model.daemons === lastDaemons) return verdict;
+    lastDaemons = offer.model.daemons;
+    const known = getOrCreate(verdicts, lastDaemons, () => new Map());
+    verdict = getOrCreate(known, valuesOf(typeKeys, offer), () => test(offer));
+    return verdict;
+  });
+  return passing.length === aisle.length ? aisle : passing;
+}
+
+function labelSetsFor({ openLabels }: PoolModel, asks: readonly Ask[]): ReturnType<typeof combinations> {
+  if (openLabels.size === 0) return [{}];
+  const wanted = new Map<string, Requirement[]>();
+  const distinct = new Map(asks.flatMap(labelRequirementsOf).map((each) => [JSON.stringify(each), each]));
+  for (const [, requirement] of sortedEntries(distinct)) append(wanted, requirement.key, requirement);
+  const domains = new Set(asks.flatMap(topologyKeysOf));
+  return combinations(
+    sortedEntries(openLabels).map(([key, allowed]) => [
+      key,
+      labelChoices(allowed, wanted.get(key) ?? [], domains.has(key)),
+    ]),
+  );
+}
+
+export function dimensionsOf(groups: Iterable<Group>): string[] {
+  const names = new Set(['cpu', 'memory', 'pods']);
+  const others = new Set<string>();
+  for (const { needs } of groups) for (const [name] of needs) if (!names.has(name)) others.add(name);
+  return [...names, ...[...others].sort()];
+}

@@ -1,0 +1,40 @@
+import { type Labels, type Requirement, satisfies } from '../../model/labels.ts';
+
+type Value = string | undefined;
+
+/** Values that could satisfy the requirements: those that they list, the numbers around their bounds, or any. */
+function candidates(requirements: readonly Requirement[]): Value[] {
+  const listed = requirements.filter(({ operator }) => operator === 'In').flatMap(({ values }) => values);
+  const bounds = requirements.filter(({ operator }) => /^[GL]t/.test(operator)).map(({ values }) => Number(values[0]));
+  const near = bounds.flatMap((bound) => [bound, bound + 1, bound - 1]).filter((number) => number >= 0);
+  return [undefined, ...listed.sort(), ...near.map(String), 'any'];
+}
+
+/**
+ * The values worth giving a label that a pool leaves open. The first is for nodes whose pods do not care, and each
+ * of the others serves a requirement of some pod. `undefined` leaves the label off.
+ */
+export function labelChoices(
+  allowed: readonly Requirement[],
+  wanted: readonly Requirement[],
+  isDomain = false,
+): Value[] {
+  const permitted = (values: Value[]): Value[] =>
+    values.filter((value) => allowed.every((each) => satisfies(value, each)));
+  const own = permitted(candidates(allowed));
+  const chosen = new Set(isDomain ? own : own.slice(0, 1));
+  for (const requirement of wanted) {
+    const serving = permitted(candidates([requirement, ...allowed])).filter((value) => satisfies(value, requirement));
+    for (const value of requirement.operator === 'In' ? serving : serving.slice(0, 1)) chosen.add(value);
+  }
+  return [...chosen];
+}
+
+/** Every combination of one value for each key. */
+export function combinations(choices: Iterable<readonly [string, readonly Value[]]>): Labels[] {
+  let all: Labels[] = [{}];
+  for (const [key, values] of choices) {
+    all = all.flatMap((labels) => values.map((value) => (value === undefined ? labels : { ...labels, [key]: value })));
+  }
+  return all;
+}
