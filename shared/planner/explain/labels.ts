@@ -9,6 +9,7 @@ import type { Group } from '../stages/demand.ts';
 import type { Offer } from '../supply/market.ts';
 import {
   fewestThatClash,
+  imageFact,
   isTypeKey,
   type PoolModel,
   poolSource,
@@ -117,6 +118,9 @@ function poolFact(pool: PoolModel, offers: readonly Offer[], wanted: Requirement
       source: subnetSource(pool),
     };
   }
+  const lacksImage = key.endsWith('/arch') && !pool.architectures?.some((arch) => satisfies(arch, wanted));
+  const images = lacksImage && imageFact(pool);
+  if (images) return images;
   const own = requirementsOf(pool.pool).find(
     (each) => each.key === key || (key.endsWith('/zone') && each.key === LABEL.zone),
   );

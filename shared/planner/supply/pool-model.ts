@@ -21,6 +21,8 @@ export interface PoolModel {
   /** By zone. A launch uses the subnet with the most free addresses. */
   readonly subnets: ReadonlyMap<string, Subnet>;
   readonly capacityTypes: readonly CapacityType[];
+  /** Those that the class has an image for, where that is known. */
+  readonly architectures: readonly string[] | undefined;
   /** Custom labels whose value the pool leaves to be chosen. */
   readonly openLabels: ReadonlyMap<string, readonly Requirement[]>;
 }
@@ -77,6 +79,12 @@ export function requirementFact(named: Pick<PoolModel, 'name' | 'pool'>, require
   };
 }
 
+export function imageFact({ pool, nodeClass, architectures }: PoolModel): Fact | undefined {
+  if (!architectures) return undefined;
+  const text = `class ${pool.nodeClass} has ${architectures.length > 0 ? `images only for ${listOf(architectures)}` : 'no image'}`;
+  return { text, source: sourceAt(`${nodeClass.kind}/${pool.nodeClass}`, 'spec.amiSelectorTerms') };
+}
+
 const FAMILY_KEYS: readonly string[] = [TYPE_LABEL.family, TYPE_LABEL.category, TYPE_LABEL.generation];
 
 /** Most pools narrow by family, which spares working out the labels of each of a thousand types. */
@@ -127,6 +135,10 @@ function isOpenKey(pool: Pool, key: string): boolean {
   );
 }
 
+function boots(type: InstanceType, { amiFamily }: NodeClass, status: ClassStatus | undefined): boolean {
+  return supportsFamily(type, amiFamily) && status?.architectures?.includes(type.arch) !== false;
+}
+
 function narrow(
   { view, catalog }: PlanInput,
   name: string,
@@ -148,8 +160,17 @@ function narrow(
   );
   const capacityTypes = CapacityType.options.filter((each) => subnets.some(([zone]) => allows(zone, each)));
   const ofType = requirements.filter(({ key }) => isTypeKey(key));
-  const types = typesMeeting(catalog, ofType).filter((type) => supportsFamily(type, nodeClass.amiFamily));
-  return { name, pool, nodeClass, types, subnets: new Map(subnets), capacityTypes, openLabels };
+  const types = typesMeeting(catalog, ofType).filter((type) => boots(type, nodeClass, status));
+  return {
+    name,
+    pool,
+    nodeClass,
+    types,
+    subnets: new Map(subnets),
+    capacityTypes,
+    openLabels,
+    architectures: status?.architectures,
+  };
 }
 
 function siteProblem({ view, catalog }: PlanInput, model: PoolModel, status: ClassStatus | undefined): Obstacle {
@@ -178,8 +199,16 @@ function typeProblem({ catalog }: PlanInput, model: PoolModel): Obstacle | undef
   const isSold = (type: InstanceType): boolean =>
     capacityTypes.some((each) => type.prices[each] !== undefined) && type.zones.some((zone) => subnets.has(zone));
   if (model.types.some(isSold)) return undefined;
+  const images = imageFact(model);
+  const arch = requirementsOf(pool).filter(({ key }) => key === LABEL.arch);
   const usable = (type: InstanceType): boolean => isSold(type) && supportsFamily(type, nodeClass.amiFamily);
   const ofType = requirementsOf(pool).filter(({ key }) => isTypeKey(key));
+  if (images && typesMeeting(catalog, ofType).some(usable)) {
+    return {
+      code: 'pool-broken',
+      facts: [...(arch.length > 0 ? arch : ofType).map((each) => requirementFact(model, each)), images],
+    };
+  }
   const clash = fewestThatClash(ofType, (some) => !typesMeeting(catalog, some).some(usable));
   const where = `${listOf(capacityTypes, 'or')} in ${listOf([...subnets.keys()], 'or')}`;
   const text = `EC2 sells no such type for ${nodeClass.amiFamily} as ${where}`;
