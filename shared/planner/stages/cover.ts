@@ -39,7 +39,7 @@ function awaited(view: ClusterView, key: string): Omit<Pending, 'podKey' | 'unsc
 
 /** Reservations beyond what is still pending are dropped, so that their room can be used again. */
 export function coverDemand(input: PlanInput): Cover[] {
-  const covers = new Map(pendingGroups(input.view).map((pending) => [pending.key, coverOf(pending, input)]));
+  const covers = new Map(pendingGroups(input).map((pending) => [pending.key, coverOf(pending, input)]));
   for (const node of (input.incoming ?? []).toSorted((a, b) => byText(a.id, b.id))) {
     for (const [key, reserved] of outstanding(input.view, node)) {
       const cover = getOrCreate(covers, key, () => coverOf(awaited(input.view, key), input));

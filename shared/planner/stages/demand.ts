@@ -4,6 +4,7 @@ import { groupOf, isDaemon, type Pod, type PodShape } from '../../model/pods.ts'
 import { append, bump, byText, lowest, sortedEntries } from '../collections.ts';
 import { listOf, type Obstacle, podSpecSource } from '../explain/fact.ts';
 import { attachmentsOf, type Mount, mountOf } from '../rules/volumes.ts';
+import type { PlanInput } from '../types.ts';
 
 export type Amounts = readonly (readonly [resource: string, amount: number])[];
 
@@ -84,7 +85,7 @@ export function noteSharedClaims(counts: ReadonlyMap<Group, number>): void {
 }
 
 /** Looks a group up by its parts, so that no key has to be built for each pod. */
-function gather(view: ClusterView): Map<string, Pending[]> {
+function gather(view: ClusterView, incoming: ReadonlySet<string | undefined>): Map<string, Pending[]> {
   const byOwner = new Map<string, Pending[]>();
   const byKey = new Map<string, Pending>();
   view.unbound.forEach((pod, podKey) => {
@@ -100,15 +101,20 @@ function gather(view: ClusterView): Map<string, Pending[]> {
         append(byOwner, owner, pending);
       }
     }
-    enrol(view, pending, pod, podKey);
+    enrol(pending, pod, podKey, isPreempting(view, pod, incoming));
   });
   return byOwner;
 }
 
-function enrol(view: ClusterView, pending: Pending, pod: Pod, podKey: string): void {
+/** A nomination onto a gated or incoming node is the gate's own, and the node's reservation covers it. */
+function isPreempting(view: ClusterView, { nominatedNode }: Pod, incoming: ReadonlySet<string | undefined>): boolean {
+  const node = nominatedNode === undefined ? undefined : view.node.get(nominatedNode);
+  return node !== undefined && !node.gated && !(node.instanceId && incoming.has(node.instanceId));
+}
+
+function enrol(pending: Pending, pod: Pod, podKey: string, preempting: boolean): void {
   if (pod.ownLabels && podKey < pending.podKey) Object.assign(pending, { pod, podKey });
-  // A nomination onto a gated node is the gate's own, and the node's reservation covers it.
-  if (pod.nominatedNode && view.node.get(pod.nominatedNode)?.gated === false) {
+  if (preempting && pod.nominatedNode) {
     pending.preemptingOn.push(pod.nominatedNode);
     return;
   }
@@ -143,9 +149,9 @@ function settleOwner(view: ClusterView, owner: string, groups: Pending[]): void 
   if (largest && foreseeable) largest.count += replicasToCome(view, owner);
 }
 
-export function pendingGroups(view: ClusterView): Pending[] {
+export function pendingGroups({ view, incoming = [] }: PlanInput): Pending[] {
   const all: Pending[] = [];
-  for (const [owner, groups] of gather(view)) {
+  for (const [owner, groups] of gather(view, new Set(incoming.map(({ instanceId }) => instanceId)))) {
     settleOwner(view, owner, groups);
     for (const pending of groups) all.push(pending);
   }
