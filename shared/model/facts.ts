@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Pause } from './disruption.ts';
 import { Labels } from './labels.ts';
 import { NodeClass } from './node-classes.ts';
 import { CsiNode, Node } from './nodes.ts';
@@ -16,7 +17,8 @@ export const FACT_SCHEMAS = {
   daemonSet: DaemonSet,
   owner: Owner,
   disruptionBudget: DisruptionBudget,
-  namespace: z.object({ labels: Labels }),
+  /** Only `kube-system` can carry a pause, which is the whole cluster's. */
+  namespace: z.object({ labels: Labels, pause: Pause.optional() }),
   node: Node,
   csiNode: CsiNode,
   claim: Claim,

@@ -29,5 +29,8 @@ export const TAG = {
 /** Every node registers with this taint, and keeps workloads out until the agent opens it. */
 export const GATE_TAINT: Taint = { key: 'joinery.dev/gated', effect: 'NoSchedule' };
 
+/** Keeps new pods off a node that is being retired. */
+export const RETIRE_TAINT: Taint = { key: 'joinery.dev/retiring', effect: 'NoSchedule' };
+
 export const EBS_DRIVER = 'ebs.csi.aws.com';
 export const DEFAULT_SCHEDULER = 'default-scheduler';

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { Retirement } from './disruption.ts';
 import { Labels } from './labels.ts';
 import { Resources } from './resources.ts';
 import { Taint } from './taints.ts';
@@ -15,6 +16,16 @@ export const Node = z.object({
   /** It still carries the gate's taint or the gate's cordon. */
   gated: z.boolean(),
   deleting: z.boolean(),
+  /** Absent means old enough to disrupt, and too young to expire. */
+  createdAtMs: z.number().optional(),
+  doNotDisrupt: z.boolean().optional(),
+  /** The condition that has been bad the longest. */
+  unhealthy: z.object({ condition: z.string(), sinceMs: z.number() }).optional(),
+  /** It is gated, ready for its pods, and keeps its room for the successors of evicted ones. */
+  holding: z.boolean().optional(),
+  /** A canary whose reserved pods have all arrived and become Ready. */
+  proven: z.boolean().optional(),
+  retirement: Retirement.optional(),
 });
 export type Node = z.infer<typeof Node>;
 

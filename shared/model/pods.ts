@@ -78,6 +78,9 @@ export const Pod = z.object({
   unschedulable: z.string().optional(),
   deleting: z.boolean().optional(),
   mirror: z.boolean().optional(),
+  /** `do-not-disrupt`: for ever, or until this time. */
+  doNotDisrupt: z.union([z.literal(true), z.number()]).optional(),
+  deletionCost: z.number().optional(),
 });
 export type Pod = z.infer<typeof Pod>;
 

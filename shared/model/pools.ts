@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { DisruptionPolicy, Pause } from './disruption.ts';
 import { Labels, Requirement } from './labels.ts';
 import { Kubelet } from './node-classes.ts';
 import { Resources } from './resources.ts';
@@ -23,6 +24,8 @@ export const Pool = z.object({
   /** Caps on summed node capacity, and on `nodes`. */
   limits: Resources,
   weight: z.number(),
+  disruption: DisruptionPolicy,
+  pause: Pause.optional(),
   /** Older versions keep kubelet settings on the pool. They replace the class's. */
   kubelet: Kubelet.optional(),
   /** Set on a static pool, which keeps this many nodes whatever the demand. */

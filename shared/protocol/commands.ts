@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { RetireReason } from '../model/disruption.ts';
 import { Labels } from '../model/labels.ts';
 import { Subnet } from '../model/node-classes.ts';
 import { CapacityType } from '../model/nodes.ts';
@@ -39,8 +40,37 @@ const OpenNode = NodeSummary.extend({
   annotations: Labels,
   /** The pool's own taints, which stay. Any other taint is taken for a startup taint, and waited out. */
   taints: z.array(Taint),
+  /** For a replacement: stay gated until then, taking the reserved pods as they appear. A revision renews or ends it. */
+  holdUntilMs: z.number().optional(),
+  /** Mark the node `proven` once its reserved pods are there and Ready. */
+  canary: z.boolean().optional(),
 });
 export type OpenNode = z.infer<typeof OpenNode>;
+
+/** A whole job on one node. A later `revision` replaces an earlier one, also across moves. */
+const RetireNode = z.object({
+  type: z.literal('RetireNode'),
+  instanceId: z.string(),
+  moveId: z.string(),
+  revision: z.number(),
+  reason: RetireReason,
+  /**
+   * `taint` keeps new pods off and evicts nothing, so it also halts a drain. `drain` taints, evicts, and waits for
+   * volumes to detach. `release` undoes all of it. `remove` says that the instance is gone, and the Node may go too.
+   */
+  step: z.enum(['taint', 'drain', 'release', 'remove']),
+  /** The agent rechecks against the live API before the first eviction, and may refuse. */
+  voluntary: z.boolean(),
+  /** By group, the pods that room was found for. A voluntary drain refuses a node that holds others. */
+  expected: z.array(Reservation),
+  /** Evict only these pods, keep the taint until the DaemonSets' pods are bound, and report `drained`. The node stays. */
+  only: z.array(z.string()).optional(),
+  /** Pods that are left then are deleted, whatever protects them. */
+  forceAtMs: z.number().optional(),
+  /** Unless a revision renews it, the agent releases the node then. */
+  releaseAtMs: z.number(),
+});
+export type RetireNode = z.infer<typeof RetireNode>;
 
 /** The control plane's whole view, for kubectl and Prometheus. A later `revision` replaces an earlier one. */
 const Report = z.object({
@@ -59,12 +89,20 @@ const Report = z.object({
       message: z.string(),
     }),
   ),
-  pools: z.array(z.object({ name: z.string(), resources: Resources, problem: z.string().optional() })),
+  pools: z.array(
+    z.object({
+      name: z.string(),
+      resources: Resources,
+      problem: z.string().optional(),
+      /** Rollouts, repairs and pauses, as conditions for the pool's status. */
+      conditions: z.array(z.object({ type: z.string(), reason: z.string(), message: z.string() })).optional(),
+    }),
+  ),
   classes: z.array(z.object({ name: z.string(), subnets: z.array(Subnet), problem: z.string().optional() })),
 });
 export type Report = z.infer<typeof Report>;
 
-export const Command = z.discriminatedUnion('type', [Acknowledge, OpenNode, Report]);
+export const Command = z.discriminatedUnion('type', [Acknowledge, OpenNode, RetireNode, Report]);
 export type Command = z.infer<typeof Command>;
 
 const Envelope = z.object({ version: z.literal(PROTOCOL_VERSION), expiresAtMs: z.number(), command: z.string() });
