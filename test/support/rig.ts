@@ -15,6 +15,8 @@ export interface Rig {
   /** The path of an administrator's kubeconfig. */
   readonly kubeconfig: string;
   readonly kube: KubeApi;
+  /** The API server's own, for 127.0.0.1. A test's webhook can serve with it too. */
+  readonly tls: { readonly cert: string; readonly key: string };
   /** These give the program's output, and throw with its error output. */
   kubectl(...args: string[]): Promise<string>;
   helm(...args: string[]): Promise<string>;
@@ -62,6 +64,10 @@ class Processes {
     return path;
   }
 
+  read(name: string): string {
+    return readFileSync(join(this.folder, name), 'utf8');
+  }
+
   start(program: Program, args: string[]): void {
     const log = openSync(join(this.folder, `${program}.log`), 'a');
     this.#running.set(program, spawn(this.#paths[program], args, { stdio: ['ignore', log, log] }));
@@ -74,7 +80,7 @@ class Processes {
   }
 
   lastWords(): string {
-    const tail = (program: Program): string => readFileSync(join(this.folder, `${program}.log`), 'utf8').slice(-1000);
+    const tail = (program: Program): string => this.read(`${program}.log`).slice(-1000);
     return [...this.#running.keys()].map((program) => `${program}:\n${tail(program)}`).join('\n');
   }
 
@@ -193,6 +199,7 @@ export async function startRig({ controllerManager = true } = {}): Promise<Rig> 
   return {
     kubeconfig,
     kube: kubeClient(kubeconfig),
+    tls: { cert: processes.read('apiserver.crt'), key: processes.read('apiserver.key') },
     kubectl,
     helm: (...args) => processes.output('helm', kubeconfig, args),
     async apply(items) {
