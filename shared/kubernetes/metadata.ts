@@ -15,6 +15,7 @@ export const Metadata = z.object({
     .optional(),
   uid: z.string().optional(),
   labels: Labels.optional(),
+  creationTimestamp: z.unknown().optional(),
   deletionTimestamp: z.unknown().optional(),
   ownerReferences: z
     .array(z.object({ kind: z.string(), name: z.string(), controller: z.boolean().optional() }))
@@ -30,12 +31,19 @@ export const Conditions = z.array(
     status: z.string().optional(),
     reason: z.string().optional(),
     message: z.string().optional(),
+    lastTransitionTime: z.unknown().optional(),
   }),
 );
 export type Conditions = z.infer<typeof Conditions>;
 
 export function holds(conditions: Conditions | undefined, ...types: string[]): boolean {
   return conditions?.some(({ type, status }) => status === 'True' && types.includes(type)) ?? false;
+}
+
+/** A YAML loader may have made a Date of it already. */
+export function timeOf(stamp: unknown): number | undefined {
+  const atMs = stamp instanceof Date ? stamp.getTime() : Date.parse(String(stamp));
+  return Number.isNaN(atMs) ? undefined : atMs;
 }
 
 export function namespaceOf(metadata: { readonly namespace?: string }): string {

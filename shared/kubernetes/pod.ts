@@ -1,6 +1,8 @@
 import * as z from 'zod';
+import { parseDuration } from '../model/duration.ts';
 import type { Pod, PodShape } from '../model/pods.ts';
-import { controllerOf, defined, Metadata, namespaceOf } from './metadata.ts';
+import { controllerOf, defined, Metadata, namespaceOf, timeOf } from './metadata.ts';
+import { DO_NOT_DISRUPT } from './node.ts';
 import { shapeFact, shapeOfParsed, splitLabels } from './pod-shape.ts';
 import { PodSpec } from './pod-spec.ts';
 import { reader } from './reader.ts';
@@ -8,13 +10,23 @@ import { PodStatus } from './requests.ts';
 
 export const TEMPLATE_HASH_LABEL = 'pod-template-hash';
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
+const DO_NOT_EVICT = 'karpenter.sh/do-not-evict';
+const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
+const Text = z.coerce.string().optional();
 /** A CronJob names each Job after its scheduled time, in minutes since 1970: eight digits from 2008 to 2084. */
 const SCHEDULED_MINUTE = /-[2-5]\d{7}$/;
 
 export const RawPod = z.object({
   metadata: Metadata.extend({
     generateName: z.string().optional(),
-    annotations: z.object({ [MIRROR_ANNOTATION]: z.unknown().optional() }).optional(),
+    annotations: z
+      .object({
+        [MIRROR_ANNOTATION]: z.unknown().optional(),
+        [DO_NOT_DISRUPT]: Text,
+        [DO_NOT_EVICT]: Text,
+        [DELETION_COST]: Text,
+      })
+      .optional(),
   }),
   spec: PodSpec,
   status: PodStatus.optional(),
@@ -64,6 +76,16 @@ function schedulerVerdict({ spec, status }: RawPod): string | undefined {
   return condition?.status === 'False' && condition.reason === 'Unschedulable' ? (condition.message ?? '') : undefined;
 }
 
+/** A duration runs from the pod's start, so it has no end before then. */
+function protection({ metadata: { annotations = {} }, status }: RawPod): Pod['doNotDisrupt'] {
+  const text = annotations[DO_NOT_DISRUPT];
+  if (text === 'true' || annotations[DO_NOT_EVICT] === 'true') return true;
+  const durationMs = text === undefined ? undefined : parseDuration(text);
+  if (!durationMs) return undefined;
+  const startMs = timeOf(status?.startTime);
+  return startMs === undefined ? true : startMs + durationMs;
+}
+
 export const podReader = reader({
   scope: 'namespace',
   schema: RawPod,
@@ -92,6 +114,8 @@ export const podReader = reader({
       unschedulable: schedulerVerdict(raw),
       deleting: metadata.deletionTimestamp ? true : undefined,
       mirror: metadata.annotations?.[MIRROR_ANNOTATION] === undefined ? undefined : true,
+      doNotDisrupt: protection(raw),
+      deletionCost: Number.parseInt(metadata.annotations?.[DELETION_COST] ?? '', 10) || undefined,
     });
     return [shape, { kind: 'pod', key, value: pod }];
   },

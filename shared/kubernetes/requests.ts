@@ -14,6 +14,7 @@ const ContainerStatuses = z.array(
 
 export const PodStatus = z.object({
   phase: z.string().optional(),
+  startTime: z.unknown().optional(),
   nominatedNodeName: z.string().optional(),
   conditions: Conditions.optional(),
   containerStatuses: ContainerStatuses.optional(),

@@ -3,36 +3,17 @@ import type { FactChange } from '../../model/facts.ts';
 import { Labels } from '../../model/labels.ts';
 import type { Pool } from '../../model/pools.ts';
 import type { Resources } from '../../model/resources.ts';
-import { Count, defined, Metadata, Name } from '../metadata.ts';
+import { Count, defined, Name } from '../metadata.ts';
 import { taintOf } from '../node.ts';
-import { quoted, refuse } from '../parse.ts';
+import { refuse } from '../parse.ts';
+import { PausableMetadata, pauseOf } from '../pause.ts';
 import { amountsOf, isPodResource, ResourceList } from '../quantities.ts';
 import { type ReadContext, reader } from '../reader.ts';
-import { ignored } from '../schema-walk.ts';
+import { BetaDisruption, Disruption, type DisruptionFields, DurationOrNever, policyOf } from './disruption.ts';
 import { Duration, kubeletOf, RawKubelet } from './kubelet.ts';
 import { PoolLabels, PoolRequirements, PoolTaints, requirementsOf } from './requirements.ts';
 
 export const PoolWeight = Count.max(100);
-
-const DurationOrNever = z.string().refine((text) => text === 'Never' || Duration.safeParse(text).success, {
-  error: ({ input }) => `${quoted(input)} is neither Never nor a duration such as 30s, 5m or 720h`,
-});
-
-const Budget = z.object({
-  nodes: z
-    .string()
-    .regex(/^((100|\d{1,2})%|\d+)$/, 'must be a count or a percentage')
-    .optional(),
-  reasons: z.array(z.enum(['Empty', 'Underutilized', 'Drifted'])).optional(),
-  schedule: z.string().optional(),
-  duration: Duration.optional(),
-});
-
-const Disruption = z.object({
-  consolidationPolicy: z.enum(['WhenEmptyOrUnderutilized', 'WhenEmpty', 'Balanced']).optional(),
-  consolidateAfter: DurationOrNever.optional(),
-  budgets: z.array(Budget).max(50).optional(),
-});
 
 const TemplateMetadata = z.object({ labels: PoolLabels.optional(), annotations: Labels.optional() }).optional();
 
@@ -45,8 +26,8 @@ const TemplateSpec = z.object({
   requirements: PoolRequirements,
   taints: PoolTaints,
   startupTaints: PoolTaints,
-  expireAfter: ignored(DurationOrNever),
-  terminationGracePeriod: ignored(Duration),
+  expireAfter: DurationOrNever.optional(),
+  terminationGracePeriod: Duration.optional(),
 });
 
 const Sizing = z.object({ limits: ResourceList.optional(), weight: PoolWeight.optional() });
@@ -54,7 +35,7 @@ const Sizing = z.object({ limits: ResourceList.optional(), weight: PoolWeight.op
 export const NodePoolSpec = Sizing.extend({
   template: z.object({ metadata: TemplateMetadata, spec: TemplateSpec }),
   replicas: Count.optional(),
-  disruption: ignored(Disruption),
+  disruption: Disruption.optional(),
 }).check((context) => {
   const { replicas, weight, limits = {} } = context.value;
   if (replicas === undefined) return;
@@ -71,12 +52,7 @@ const BetaTemplateSpec = TemplateSpec.omit({ expireAfter: true, terminationGrace
 
 const BetaSpec = Sizing.extend({
   template: z.object({ metadata: TemplateMetadata, spec: BetaTemplateSpec }),
-  disruption: ignored(
-    Disruption.extend({
-      consolidationPolicy: z.enum(['WhenUnderutilized', 'WhenEmpty']).optional(),
-      expireAfter: DurationOrNever.optional(),
-    }),
-  ),
+  disruption: BetaDisruption.optional(),
 });
 
 export function limitsOf(limits: ResourceList | undefined, at: string, { warn }: ReadContext): Resources {
@@ -89,13 +65,19 @@ export function limitsOf(limits: ResourceList | undefined, at: string, { warn }:
 }
 
 interface AnyNodePool {
-  readonly metadata: Metadata;
-  readonly spec: z.infer<typeof Sizing> & { template: z.infer<typeof BetaSpec>['template']; replicas?: number };
+  readonly metadata: PausableMetadata;
+  readonly spec: z.infer<typeof Sizing> & {
+    template: z.infer<typeof BetaSpec>['template'] & {
+      spec: Pick<DisruptionFields, 'expireAfter' | 'terminationGracePeriod'>;
+    };
+    replicas?: number;
+    disruption?: DisruptionFields;
+  };
 }
 
 function readNodePool({ metadata, spec }: AnyNodePool, context: ReadContext): FactChange[] {
   if (metadata.deletionTimestamp) return [];
-  const { nodeClassRef, requirements, taints, startupTaints, kubelet } = spec.template.spec;
+  const { nodeClassRef, requirements, taints, startupTaints, kubelet, ...lifetime } = spec.template.spec;
   const pool = defined<Pool>({
     kind: 'NodePool',
     nodeClass: nodeClassRef.name,
@@ -106,6 +88,8 @@ function readNodePool({ metadata, spec }: AnyNodePool, context: ReadContext): Fa
     startupTaints: startupTaints.map(taintOf),
     limits: limitsOf(spec.limits, 'spec.limits', context),
     weight: spec.weight ?? 0,
+    disruption: policyOf({ ...lifetime, ...spec.disruption }, metadata.annotations ?? {}, context),
+    pause: pauseOf(metadata, context.warn),
     kubelet: kubelet && kubeletOf(kubelet),
     replicas: spec.replicas,
   });
@@ -113,7 +97,7 @@ function readNodePool({ metadata, spec }: AnyNodePool, context: ReadContext): Fa
 }
 
 /** The name of a pool or class becomes the value of a node label. */
-export const LabelledMetadata = Metadata.extend({
+export const LabelledMetadata = PausableMetadata.extend({
   name: z
     .string()
     .regex(/^[a-z0-9]([-a-z0-9.]{0,61}[a-z0-9])?$/, 'must be at most 63 lower-case letters, digits, dashes and dots'),

@@ -1,13 +1,15 @@
 import * as z from 'zod';
+import type { DisruptionPolicy } from '../../model/disruption.ts';
 import { Labels, type Requirement } from '../../model/labels.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Pool, PoolRequirement } from '../../model/pools.ts';
 import { Count, defined, Name } from '../metadata.ts';
 import { taintOf } from '../node.ts';
 import { refuse } from '../parse.ts';
+import { pauseOf } from '../pause.ts';
 import { ResourceList } from '../quantities.ts';
 import { reader } from '../reader.ts';
-import { ignored } from '../schema-walk.ts';
+import { DEFAULT_BUDGETS } from './disruption.ts';
 import { kubeletOf, RawKubelet } from './kubelet.ts';
 import { ClassMetadata, classFacts } from './node-class.ts';
 import { limitsOf, PoolWeight } from './node-pool.ts';
@@ -48,14 +50,25 @@ const ProvisionerSpec = z
     kubeletConfiguration: RawKubelet.optional(),
     providerRef: z.object({ apiVersion: z.string().optional(), kind: z.string().optional(), name: Name }).optional(),
     provider: ProviderSpec.optional(),
-    consolidation: ignored(z.object({ enabled: z.boolean().optional() })),
-    ttlSecondsAfterEmpty: ignored(Count),
-    ttlSecondsUntilExpired: ignored(Count),
+    consolidation: z.object({ enabled: z.boolean().optional() }).optional(),
+    ttlSecondsAfterEmpty: Count.optional(),
+    ttlSecondsUntilExpired: Count.optional(),
   })
   .check((context) => {
     const { provider, providerRef } = context.value;
     if (!provider === !providerRef) refuse(context, ['providerRef'], 'set exactly one of providerRef and provider');
   });
+
+function disruptionOf(spec: z.infer<typeof ProvisionerSpec>): DisruptionPolicy {
+  const inMs = (seconds: number | undefined): number | null => (seconds === undefined ? null : seconds * 1000);
+  const consolidates = spec.consolidation?.enabled === true;
+  return {
+    consolidation: consolidates ? 'WhenEmptyOrUnderutilized' : 'WhenEmpty',
+    consolidateAfterMs: consolidates ? 0 : inMs(spec.ttlSecondsAfterEmpty),
+    expireAfterMs: inMs(spec.ttlSecondsUntilExpired),
+    budgets: DEFAULT_BUDGETS,
+  };
+}
 
 export const provisionerReader = reader({
   scope: 'cluster',
@@ -75,6 +88,8 @@ export const provisionerReader = reader({
       startupTaints: spec.startupTaints.map(taintOf),
       limits: limitsOf(spec.limits?.resources, 'spec.limits.resources', context),
       weight: spec.weight,
+      disruption: disruptionOf(spec),
+      pause: pauseOf(metadata, context.warn),
       kubelet: spec.kubeletConfiguration && kubeletOf(spec.kubeletConfiguration),
     });
     const inline = spec.provider

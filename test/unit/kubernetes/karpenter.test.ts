@@ -68,8 +68,6 @@ describe('pools', () => {
     expect(warningsOf(pool({ kubelet: {}, expireAfter: '1h' }, { disruption: {}, limits: { cpus: 1 } }))).toEqual([
       'spec.limits.cpus: is not a resource of any node; ignored',
       'spec.template.spec.kubelet: unknown field, ignored',
-      'spec.template.spec.expireAfter: not acted on yet',
-      'spec.disruption: not acted on yet',
     ]);
     expect(warningsOf(requiring(LABEL.capacityType, 'In', ['reserved']))).toEqual([
       'spec.template.spec.requirements[0]: reserved capacity is not launched',
