@@ -5,10 +5,16 @@ import type { PlanInput, PlannedNode } from '../planner/types.ts';
 export interface NodeHistory {
   /** When a workload pod last came or left, or else when it opened. Absent means long ago. */
   readonly changedAtMs?: number;
+  /** When a move last put pods on it, or launched it. For an hour, moving them again must save far more. */
+  readonly refilledAtMs?: number;
   /** How it differs from what its pool and class would launch now, as a sentence. */
   readonly drift?: string;
   /** It is part of a move under way. `disrupting` once it counts against budgets: its drain has been ordered. */
-  readonly retiring?: { readonly reason: RetireReason; readonly disrupting: boolean };
+  readonly retiring?: {
+    readonly reason: RetireReason;
+    readonly disrupting: boolean /** The node stays, and only these pods leave. */;
+    readonly only?: readonly string[];
+  };
   /** A move with it failed, and it is left alone until then. */
   readonly shunned?: { readonly untilMs: number; readonly cause: string };
 }
@@ -33,9 +39,29 @@ export interface Move {
   readonly retire: readonly string[];
   /** With room reserved for the evicted pods that open nodes cannot take. */
   readonly launch: readonly PlannedNode[];
-  /** DaemonSet repair only: pods to evict from a node that stays. */
+  /** DaemonSet repair only: pods to evict from a node that stays. `retire` is then empty. */
   readonly evict?: { readonly nodeName: string; readonly pods: readonly string[] };
   readonly savingPerHour: number;
   /** One sentence, for the log and for people. */
   readonly why: string;
+}
+
+/** A reason to leave a node alone. */
+export interface Blocker {
+  readonly code: string;
+  readonly text: string;
+}
+
+/** How a repair or rollout stands, as a condition for its pool's status. */
+export interface PoolCondition {
+  readonly pool: string;
+  readonly type: RetireReason;
+  readonly reason: string;
+  readonly message: string;
+}
+
+export interface Proposal {
+  /** In order: each counts on the room that those before it leave. */
+  readonly moves: Move[];
+  readonly reports: PoolCondition[];
 }
