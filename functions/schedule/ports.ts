@@ -29,6 +29,11 @@ export interface Outside {
   resumeWorkflow(taskToken: string): Promise<void>;
   /** The answer arrives in the inbox, as `ClassResolved`. */
   resolveClass(name: string, specHash: string, nodeClass: NodeClass): Promise<void>;
+  /** The answer arrives in the inbox, as `Proposal`. */
+  requestProposal(): Promise<void>;
+  startRetire(executionName: string, instanceId: string): Promise<void>;
+  /** Ends a retire workflow that waits on this token, without terminating anything and without an alarm. */
+  callOffWorkflow(taskToken: string): Promise<void>;
   terminate(instanceId: string): Promise<void>;
   /** Letters with the same id are one letter. */
   sendDeadLetter(id: string, letter: DeadLetter): Promise<void>;

@@ -95,6 +95,8 @@ export const ClassStatus = z.object({
   subnets: z.array(Subnet),
   /** Those that it has an image for. Absent means all. */
   architectures: z.array(z.enum(['amd64', 'arm64'])).optional(),
+  /** The ids of all the images that it selects now. */
+  images: z.array(z.string()).optional(),
   /** The class cannot launch anything, and this is why. */
   problem: z.string().optional(),
 });

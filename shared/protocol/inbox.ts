@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import { Pause } from '../model/disruption.ts';
 import { ClassStatus } from '../model/node-classes.ts';
 import { Batch } from './batch.ts';
 import { FleetResult, LaunchStage } from './launch.ts';
+import { InterruptionKind, RetireStage } from './retire.ts';
 
 /** Everything that reaches a cluster's FIFO queue. Any message may be repeated, late or out of order. */
 export const InboxMessage = z.discriminatedUnion('type', [
@@ -17,5 +19,12 @@ export const InboxMessage = z.discriminatedUnion('type', [
   /** The workflow ran out of retries without an answer, so instances may or may not exist. */
   z.object({ type: z.literal('LaunchInterrupted'), launchId: z.string(), execution: z.string(), cause: z.string() }),
   z.object({ type: z.literal('ClassResolved'), name: z.string(), specHash: z.string(), status: ClassStatus }),
+  /** From `consolidate`: the result of `pack` on what it would do, which is checked against the head of the log. */
+  z.object({ type: z.literal('Proposal'), proposal: z.string(), basedOnMs: z.number() }),
+  z.object({ type: z.literal('Interruption'), instanceId: z.string(), kind: InterruptionKind }),
+  z.object({ type: z.literal('RetireWaiting'), instanceId: z.string(), stage: RetireStage, taskToken: z.string() }),
+  z.object({ type: z.literal('InstanceTerminated'), instanceId: z.string() }),
+  /** From `joinery pause`. Without a pool, it is for the whole cluster; null resumes. */
+  z.object({ type: z.literal('Pause'), pool: z.string().optional(), pause: Pause.nullable(), atMs: z.number() }),
 ]);
 export type InboxMessage = z.infer<typeof InboxMessage>;

@@ -18,6 +18,8 @@ export const LaunchRequest = z.object({
   capacityType: CapacityType,
   /** The first choice, then the alternatives, cheapest first. */
   instanceTypes: z.array(z.string()),
+  /** The last images that worked, to be used in place of those that the class selects. */
+  imageIds: z.array(z.string()).optional(),
   /** Labels that do not depend on the type. The kubelet registers with those that it is allowed to set. */
   labels: Labels,
   /** All that the node registers with: the pool's, its startup taints, and the gate's. */
@@ -27,7 +29,7 @@ export type LaunchRequest = z.infer<typeof LaunchRequest>;
 
 /** EC2's known answer. It may hold instances, errors or both. */
 export const FleetResult = z.object({
-  instances: z.array(z.object({ instanceId: z.string(), instanceType: z.string() })),
+  instances: z.array(z.object({ instanceId: z.string(), instanceType: z.string(), imageId: z.string().optional() })),
   errors: z.array(z.object({ code: z.string(), message: z.string(), instanceType: z.string().optional() })),
 });
 export type FleetResult = z.infer<typeof FleetResult>;
