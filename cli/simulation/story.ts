@@ -4,6 +4,7 @@ import { fold } from '../../shared/ledger/evolve.ts';
 import { emptyLedger, type Ledger } from '../../shared/ledger/state.ts';
 import { SECOND_MS } from '../../shared/ledger/time.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
+import { append, bump } from '../../shared/planner/collections.ts';
 import { abridged, counted, harmless, type Paint } from '../terminal.ts';
 
 export interface Moment {
@@ -18,7 +19,7 @@ const MAX_LINES = 40;
 
 function tally(names: readonly string[]): string {
   const counts = new Map<string, number>();
-  for (const name of names) counts.set(name, (counts.get(name) ?? 0) + 1);
+  for (const name of names) bump(counts, name, 1);
   const commonestFirst = [...counts].sort(([, a], [, b]) => b - a);
   return abridged(
     commonestFirst.map(([name, count]) => `${count} ${name}`),
@@ -64,10 +65,7 @@ function podCounts({ view }: Ledger): string {
 /** The run as the log tells it. */
 export function storyOf(records: readonly LogRecord[]): Moment[] {
   const periods = new Map<number, LogRecord[]>();
-  for (const record of records) {
-    const period = Math.floor((record.atMs - START_MS) / PERIOD_MS);
-    if (!periods.get(period)?.push(record)) periods.set(period, [record]);
-  }
+  for (const record of records) append(periods, Math.floor((record.atMs - START_MS) / PERIOD_MS), record);
   let state = emptyLedger;
   return [...periods].flatMap(([period, inPeriod]) => {
     const before = state;

@@ -1,5 +1,6 @@
 import { contentHash } from '../model/hash.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
+import { byIdentity } from '../planner/collections.ts';
 import type { LedgerEvent } from './events.ts';
 import { inOrder, type Ledger } from './state.ts';
 import { MINUTE_MS } from './time.ts';
@@ -21,11 +22,11 @@ export function awaitsLookup({ classes }: Ledger, nowMs: number): boolean {
   return classes.some(({ resolved, changedAtMs }) => !resolved && nowMs - changedAtMs < LOOKUP_PATIENCE_MS);
 }
 
-const statuses = new WeakMap<Ledger['classes'], ReadonlyMap<string, ClassStatus>>();
+const statusesOf = byIdentity(
+  (classes: Ledger['classes']) => new Map(classes.map(({ resolved }) => resolved?.status ?? NOT_LOOKED_UP)),
+);
 
 /** The same map while the classes are the same, since the planner caches by its identity. */
 export function classStatusOf({ classes }: Ledger): ReadonlyMap<string, ClassStatus> {
-  const known = statuses.get(classes) ?? new Map(classes.map(({ resolved }) => resolved?.status ?? NOT_LOOKED_UP));
-  statuses.set(classes, known);
-  return known;
+  return statusesOf(classes);
 }

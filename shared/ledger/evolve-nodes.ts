@@ -1,4 +1,5 @@
 import type { Reservation } from '../model/pods.ts';
+import { bump } from '../planner/collections.ts';
 import type { EventOf } from './events.ts';
 import { hasReached, type Ledger, type NewNode } from './state.ts';
 
@@ -47,7 +48,7 @@ export function deadlineMissed(state: Ledger, { launchId, stage }: EventOf<'Dead
 
 function merged(reservations: readonly Reservation[]): Reservation[] {
   const counts = new Map<string, number>();
-  for (const { group, count } of reservations) counts.set(group, (counts.get(group) ?? 0) + count);
+  for (const { group, count } of reservations) bump(counts, group, count);
   return Array.from(counts, ([group, count]) => ({ group, count }));
 }
 

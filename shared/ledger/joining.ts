@@ -1,6 +1,7 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import type { Node } from '../model/nodes.ts';
 import { isDaemon } from '../model/pods.ts';
+import { byIdentity } from '../planner/collections.ts';
 import { STAGE_DEADLINE_SECONDS } from '../protocol/launch.ts';
 import type { LedgerEvent } from './events.ts';
 import { holdAfterFailedBoot } from './holds.ts';
@@ -13,13 +14,12 @@ const STEADY_MS = 5 * MINUTE_MS;
 const BACKSTOP_MS = 2 * MINUTE_MS;
 const MISSING_PATIENCE_MS = 10 * MINUTE_MS;
 
-const namesByInstance = new WeakMap<ClusterView['node'], ReadonlyMap<string | undefined, string>>();
+const namesByInstance = byIdentity(
+  (nodes: ClusterView['node']) => new Map(Array.from(nodes, ([name, node]) => [node.instanceId, name])),
+);
 
 function nodeNameOf(view: ClusterView, instanceId: string): string | undefined {
-  const names =
-    namesByInstance.get(view.node) ?? new Map(Array.from(view.node, ([name, node]) => [node.instanceId, name]));
-  namesByInstance.set(view.node, names);
-  return names.get(instanceId);
+  return namesByInstance(view.node).get(instanceId);
 }
 
 function isSteady({ sync }: Ledger): boolean {

@@ -1,6 +1,7 @@
 import { applyChanges, type ClusterView, podsOn } from '../model/cluster-view.ts';
 import type { FactChange } from '../model/facts.ts';
 import { groupOf, isDaemon, type Pod } from '../model/pods.ts';
+import { bump } from '../planner/collections.ts';
 import { liveChecker } from '../planner/live-check.ts';
 import type { LedgerEvent } from './events.ts';
 import { type PendingGroup, pendingGroups } from './pending.ts';
@@ -33,7 +34,7 @@ function awaitedElsewhere({ view, newNodes }: Ledger): Map<string, number> {
   const awaited = new Map<string, number>();
   for (const node of newNodes.values()) {
     if (node.phase === 'opened') continue;
-    for (const { group, missing } of shortfallsOf(view, node)) awaited.set(group, (awaited.get(group) ?? 0) + missing);
+    for (const { group, missing } of shortfallsOf(view, node)) bump(awaited, group, missing);
   }
   return awaited;
 }

@@ -1,5 +1,6 @@
-import type { ClusterView } from '../model/cluster-view.ts';
+import type { ClusterView, Pods } from '../model/cluster-view.ts';
 import { groupOf, isDaemon, type Pod } from '../model/pods.ts';
+import { byIdentity } from '../planner/collections.ts';
 
 export interface PendingGroup {
   /** Sorted. */
@@ -10,10 +11,10 @@ export interface PendingGroup {
 
 type PendingGroups = ReadonlyMap<string, PendingGroup>;
 
-function grouped(view: ClusterView): PendingGroups {
+const grouped = byIdentity((unbound: Pods): PendingGroups => {
   const groups = new Map<string, { keys: string[]; example: PendingGroup['example'] }>();
-  for (const key of [...view.unbound.keys()].sort()) {
-    const pod = view.unbound.get(key);
+  for (const key of [...unbound.keys()].sort()) {
+    const pod = unbound.get(key);
     if (!pod || pod.deleting || isDaemon(pod)) continue;
     const name = groupOf(pod);
     const group = groups.get(name) ?? { keys: [], example: { key, pod } };
@@ -22,13 +23,9 @@ function grouped(view: ClusterView): PendingGroups {
     if (group.example.pod.unschedulable === undefined && pod.unschedulable !== undefined) group.example = { key, pod };
   }
   return groups;
-}
-
-const cache = new WeakMap<ClusterView['unbound'], PendingGroups>();
+});
 
 /** The workload pods that have no node, by group. */
 export function pendingGroups(view: ClusterView): PendingGroups {
-  const groups = cache.get(view.unbound) ?? grouped(view);
-  cache.set(view.unbound, groups);
-  return groups;
+  return grouped(view.unbound);
 }

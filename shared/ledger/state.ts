@@ -2,6 +2,7 @@ import { Map as FrozenMap } from 'immutable';
 import type { Catalog } from '../model/catalog.ts';
 import { type ClusterView, emptyView } from '../model/cluster-view.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
+import { sortedEntries } from '../planner/collections.ts';
 import type { ClusterLimits, Hold, IncomingNode } from '../planner/types.ts';
 import type { LaunchRequest, LaunchStage } from '../protocol/launch.ts';
 import { type Sync, unsynced } from './sync.ts';
@@ -173,7 +174,7 @@ export interface Context {
 
 /** A table's order depends on its history, which a snapshot does not keep. Decisions must not. */
 export function inOrder<Value>(table: FrozenMap<string, Value>): [string, Value][] {
-  return [...table].sort(([a], [b]) => (a < b ? -1 : 1));
+  return sortedEntries(table);
 }
 
 export function hasReached(node: NewNode, phase: Phase): boolean {

@@ -47,8 +47,9 @@ function mayProbe({ view }: Ledger, suspect: Suspect, podKey: string, nowMs: num
   const pauseMs = backoffMs(suspect.strikes - QUARANTINE_STRIKES + 1, 5 * MINUTE_MS, MEMORY_MS / 2);
   if (nowMs - suspect.struckAtMs < pauseMs) return false;
   if (poolsHash(view) !== suspect.poolsHash) return true;
-  // The scheduler keeps trying the last node. While that has room, a node just like it would prove nothing.
-  return !view.node.has(suspect.nodeName) || liveChecker(view).refusal(podKey, suspect.nodeName) !== undefined;
+  // The scheduler keeps trying the nodes that exist. While one has room, another would prove nothing.
+  const checker = liveChecker(view);
+  return !view.node.some((node, name) => node.ready && !node.cordoned && checker.refusal(podKey, name) === undefined);
 }
 
 function allowanceOf(state: Ledger, suspect: Suspect, podKey: string, nowMs: number): number {
@@ -82,7 +83,7 @@ function explanation({ workload, nodeName, schedulerMessage }: Suspect): string 
     '       pod  status.conditions[PodScheduled].message',
     '',
     'Waiting may not help: Joinery does not know this rule. It launches again when the pods change, and tries one',
-    'node after a pause when a pool changes or that node has no room left.',
+    'node after a pause when a pool changes or no node has room for it.',
     '',
     `codes: ${REFUSED}`,
   ].join('\n');

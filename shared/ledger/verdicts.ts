@@ -1,4 +1,5 @@
 import { contentHash } from '../model/hash.ts';
+import { append, sum } from '../planner/collections.ts';
 import type { Unplaced } from '../planner/types.ts';
 import type { LedgerEvent } from './events.ts';
 import { pendingGroups } from './pending.ts';
@@ -20,8 +21,7 @@ function verdictKey({ workload, code }: Pick<Verdict, 'workload' | 'code'>): str
 function bases({ view, setupRevision }: Ledger): (workload: string) => string {
   const byWorkload = new Map<string, string[]>();
   for (const [group, { keys, example }] of pendingGroups(view)) {
-    const entry = `${group} ${keys.length}`;
-    if (!byWorkload.get(example.pod.workload)?.push(entry)) byWorkload.set(example.pod.workload, [entry]);
+    append(byWorkload, example.pod.workload, `${group} ${keys.length}`);
   }
   return (workload) => contentHash([setupRevision, byWorkload.get(workload)]);
 }
@@ -45,7 +45,7 @@ function give(state: Ledger, unplaced: Unplaced, basis: string, nowMs: number): 
   const { workload, code, pods, explain } = unplaced;
   const key = verdictKey(unplaced);
   const groups = pods.map(({ group }) => group).sort();
-  const podCount = pods.reduce((sum, { count }) => sum + count, 0);
+  const podCount = sum(pods, ({ count }) => count);
   const previous = state.verdicts.get(key);
   if (previous?.state === unplaced.state) {
     const isSame = stillHolds(previous, basis, nowMs) && previous.podCount === podCount;

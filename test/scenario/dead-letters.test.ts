@@ -14,7 +14,7 @@ describe.each([true, false])('a rule that only the scheduler knows, with binding
     const objects = [...BASICS, deployment('cursed', 1, '3'), deployment('web', 4, '500m')];
     const world = await simulate({ objects, refuse, binding });
     await world.advance(2 * MINUTE_MS);
-    await world.cluster.apply([deployment('api', 12, '1')]);
+    await world.cluster.apply([deployment('api', 12, '5')]);
     await world.advance(HOUR_MS);
 
     const planned = logged(world, 'LaunchRequested').flatMap(({ nodes }) => nodes);
@@ -30,6 +30,18 @@ describe.each([true, false])('a rule that only the scheduler knows, with binding
       }),
     ]);
   });
+});
+
+test('once other pods have filled the refused nodes, one probe follows the backoff, and no more', async () => {
+  const world = await simulate({ objects: [...BASICS, deployment('cursed', 1, '3')], refuse });
+  await world.advance(4 * MINUTE_MS);
+  await world.cluster.apply([deployment('api', 2, '3')]);
+  await world.advance(2 * MINUTE_MS);
+  expect([running(world, 'api'), world.aws.instances().length]).toEqual([2, 2]);
+
+  await world.advance(HOUR_MS);
+  expect(world.aws.instances()).toHaveLength(3);
+  expect(deadLetters(world)).toHaveLength(1);
 });
 
 test('the second round for a refused workload is one probe, however many replicas it has', async () => {
