@@ -7,7 +7,6 @@ import { allCrds } from './crds.ts';
 import type { KubeObject } from './kube/api.ts';
 
 export const CHART_DIR = join(import.meta.dirname, 'chart');
-export const BUNDLE_FILE = 'files/agent.cjs.gz';
 
 async function compile(): Promise<Uint8Array> {
   const { outputFiles } = await build({
@@ -38,9 +37,9 @@ async function writeWhole(path: string, content: string | Uint8Array): Promise<v
 /** Writes the chart's generated parts: the agent as one compressed file, and the CRDs. */
 export async function bundleAgent(chartDir: string = CHART_DIR): Promise<void> {
   const bundle = gzipSync(await compile(), { level: 9 });
-  await writeWhole(join(chartDir, BUNDLE_FILE), bundle);
+  await writeWhole(join(chartDir, 'files/agent.cjs.gz'), bundle);
   for (const crd of allCrds() as KubeObject[]) {
     const text = stringify(crd, { aliasDuplicateObjects: false, version: '1.1' });
-    await writeWhole(join(chartDir, 'crds', `${crd.metadata?.name}.yaml`), text);
+    await writeWhole(join(chartDir, 'files/crds', `${crd.metadata?.name}.yaml`), text);
   }
 }

@@ -31,7 +31,9 @@ function joineryNodeCrd(): object {
     column('Pool', 'pool', { priority: 1 }),
     column('Instance', 'instanceId', { priority: 1 }),
   ];
-  const schema = { openAPIV3Schema: { type: 'object', properties: { status: { type, properties } } } };
+  // An installed CRD is never updated, so it must keep the fields that later agents write.
+  const status = { type, properties, 'x-kubernetes-preserve-unknown-fields': true };
+  const schema = { openAPIV3Schema: { type: 'object', properties: { status } } };
   return {
     apiVersion: RESOURCES.customResourceDefinitions.apiVersion,
     kind: RESOURCES.customResourceDefinitions.kind,

@@ -19,6 +19,9 @@ binding: true
 # An admission policy that lets the agent change only the nodes that Joinery launched.
 admissionPolicy: true
 
+# Creates those of the CRDs that the cluster lacks. One that exists is never changed.
+installCrds: true
+
 # Where Karpenter's Lease may be. While it is live, the status of pools and classes is left to Karpenter.
 karpenterNamespaces: [kube-system, karpenter]
 
@@ -40,8 +43,8 @@ resources:
   limits:
     memory: 512Mi
 
-# A small young generation keeps the resident size low.
-nodeOptions: --max-semi-space-size=2
+# This makes V8 collect garbage sooner, which keeps the resident size low.
+nodeFlags: [--optimize-for-size]
 
 port: 8080
 priorityClassName: system-cluster-critical

@@ -1,8 +1,9 @@
 import type { Admission } from '../../shared/kubernetes/admission.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import type { Pod, PodShape } from '../../shared/model/pods.ts';
+import type { Resources } from '../../shared/model/resources.ts';
 import type { Notify } from '../kube/events.ts';
-import { type RawObject, splitKind, withoutManagedFields } from '../kube/objects.ts';
+import { modifiedAtMs, type RawObject, splitKind, withoutManagedFields } from '../kube/objects.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import type { Reader } from './reader.ts';
 import type { FactStore } from './store.ts';
@@ -21,6 +22,8 @@ interface Tracked {
   object?: RawObject;
   template?: PodShape;
   blocked?: string;
+  /** When a LimitRange in its namespace was last written. */
+  limitedAtMs?: number;
   /** Its live pods, by key. */
   readonly pods: Map<string, Sample>;
   newest?: Sample;
@@ -31,12 +34,17 @@ function generationOf(object: RawObject | undefined): string | undefined {
 }
 
 function newer(tracked: Tracked, best: Sample | undefined, sample: Sample): Sample | undefined {
-  if (sample.generation !== generationOf(tracked.object)) return best;
+  if (sample.generation === undefined || sample.generation !== generationOf(tracked.object)) return best;
   return best && best.createdMs > sample.createdMs ? best : sample;
 }
 
 function newestOf(tracked: Tracked): Sample | undefined {
   return [...tracked.pods.values()].reduce<Sample | undefined>((best, one) => newer(tracked, best, one), undefined);
+}
+
+function largerOf(seen: Resources, predicted: Resources = {}): Resources {
+  const larger = Object.entries(predicted).filter(([name, amount]) => amount > (seen[name] ?? 0));
+  return { ...seen, ...Object.fromEntries(larger) };
 }
 
 /**
@@ -74,7 +82,7 @@ export class DaemonSetFacts {
   }
 
   updateRule(rule: keyof Admission, key: string, object: RawObject | undefined): void {
-    if (object) this.#rules[rule].set(key, withoutManagedFields(object));
+    if (object) this.#rules[rule].set(key, object);
     else this.#rules[rule].delete(key);
     for (const [id, tracked] of this.#tracked) {
       if (rule !== 'limitRanges' || key.startsWith(`${tracked.object?.metadata?.namespace}/`)) this.#read(id, tracked);
@@ -132,15 +140,20 @@ export class DaemonSetFacts {
       priorityClasses: [...priorityClasses.values()],
     };
     const reading = this.#reader.read(RESOURCES.daemonSets, splitKind(id).key, tracked.object, admission);
+    const namespace = tracked.object?.metadata?.namespace;
+    const local = admission.limitRanges.filter(({ metadata }) => metadata?.namespace === namespace);
+    tracked.limitedAtMs = Math.max(0, ...local.map(modifiedAtMs));
     tracked.template = reading?.changes.find((change) => change.kind === 'daemonSet')?.value?.template;
     this.#publish(id, tracked);
   }
 
-  #publish(id: string, { object, template, blocked, pods, newest }: Tracked): void {
+  #publish(id: string, { object, template, blocked, pods, newest, limitedAtMs = 0 }: Tracked): void {
     if (!object && pods.size === 0) this.#tracked.delete(id);
-    const admitted = newest && this.#store.get('shape', newest.shape);
+    const seen = newest && this.#store.get('shape', newest.shape)?.requests;
+    // A pod that is older than a LimitRange does not show what the next one will get.
+    const requests = seen && newest.createdMs < limitedAtMs ? largerOf(seen, template?.requests) : seen;
     const value = template && {
-      template: { ...template, requests: (admitted ?? template).requests },
+      template: { ...template, requests: requests ?? template.requests },
       ...(blocked !== undefined && { blocked }),
     };
     this.#store.set({ kind: 'daemonSet', key: id, value: value ?? null });

@@ -3,7 +3,11 @@ import type { KubeObject } from './api.ts';
 
 /** The fields that the agent reads for itself. Facts are read by shared/kubernetes. */
 export interface RawObject extends KubeObject {
-  metadata?: KubeObject['metadata'] & { generation?: number; creationTimestamp?: string; managedFields?: unknown };
+  metadata?: KubeObject['metadata'] & {
+    generation?: number;
+    creationTimestamp?: string;
+    managedFields?: { time?: string }[];
+  };
   spec?: unknown;
   status?: unknown;
 }
@@ -30,6 +34,12 @@ export function splitKey(key: string): { namespace?: string; name: string } {
 export function splitKind(id: string): { kind: string; key: string } {
   const slash = id.indexOf('/');
   return { kind: id.slice(0, slash), key: id.slice(slash + 1) };
+}
+
+/** When it was last written, as far as its own metadata tells. */
+export function modifiedAtMs({ metadata }: RawObject): number {
+  const times = [metadata?.creationTimestamp, ...(metadata?.managedFields ?? []).map(({ time }) => time)];
+  return Math.max(...times.map((time) => Date.parse(time ?? '') || 0));
 }
 
 /** A copy that is fit to keep: field ownership is often the larger half of an object. */

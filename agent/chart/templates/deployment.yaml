@@ -64,7 +64,7 @@ spec:
         - name: agent
           image: "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [node, /agent/start.cjs]
+          command: {{ concat (list "node") .Values.nodeFlags (list "/agent/start.cjs") | toJson }}
           env:
             {{- $env := dict
               "AWS_REGION" .Values.region
@@ -76,7 +76,6 @@ spec:
               "JOINERY_BINDING" .Values.binding
               "JOINERY_KARPENTER_NAMESPACES" (join "," .Values.karpenterNamespaces)
               "JOINERY_PORT" .Values.port
-              "NODE_OPTIONS" .Values.nodeOptions
             }}
             {{- range $name, $value := $env }}
             - name: {{ $name }}
