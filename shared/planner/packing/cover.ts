@@ -19,7 +19,7 @@ export class Cover {
   private readonly filler: Filler;
   /** Each offer's last fill. It is still the best one for as long as its pods are left. */
   private readonly loads: (Load | undefined)[];
-  /** Worth for cost, as last filled or estimated. It only falls as pods are placed, so only the leading offers need filling again. */
+  /** Worth for cost, as last filled or estimated. It only falls, so only the leading offers need filling again. */
   private readonly scores: Float64Array;
   private readonly wanted: Float64Array;
 

@@ -154,7 +154,9 @@ export class Filler {
     let found = false;
     for (let at = 0; at < this.eligibleCount; at++) {
       const kind = eligible[at]!;
-      const gained = node.roomFor(kind, market.left[kind]! - node.held[kind]!) * values[kind]! - lost;
+      const wanted = market.left[kind]! - node.held[kind]!;
+      if (wanted * values[kind]! - lost <= gain[0]!) continue;
+      const gained = node.roomFor(kind, wanted) * values[kind]! - lost;
       if (gained > gain[0]! && kind !== outgoing) {
         gain[0] = gained;
         this.incoming = kind;

@@ -1,7 +1,7 @@
 import { isTiny, packExactly } from './exact.ts';
 import { type Demand, demandOf, type Purchase, toPacking } from './kinds.ts';
 import { afterSpending, type Batch, leftOut, toPurchase } from './load.ts';
-import { NO_BUDGETS, type Part, partOf } from './part.ts';
+import { NO_BUDGETS, Part } from './part.ts';
 import type { Bin, Packing, PackingProblem } from './problem.ts';
 import { search } from './search.ts';
 import { byPrice, type Candidate, fitsWithin, type Shortlist, shortlist } from './shortlist.ts';
@@ -91,7 +91,7 @@ function packSlices(
     const demand = takeBack(latest, slice);
     for (const purchase of latest) settled.push(purchase);
     unspent = unspentAfterBuying(supply, unspent, latest);
-    const part = partOf(demand, listFor(demand), supply.ranking, budgeted);
+    const part = new Part(demand, listFor(demand), supply.ranking, budgeted);
     const share = budgeted ? demand.size / (slice.size * (slices.length - at)) : 1;
     const batches = !budgeted && isTiny(part) ? packExactly(part) : searchWithin(part, unspent, share);
     latest = batches.map((batch) => toPurchase(part, batch));

@@ -4,14 +4,6 @@ import { surchargedPrice } from './surcharge.ts';
 
 export const NO_BUDGETS: readonly number[] = [];
 
-/** The kinds that a group of offers admits. */
-export interface Audience {
-  /** Non-zero for each kind that is allowed. */
-  readonly admits: Uint8Array;
-  /** Cheapest first. */
-  readonly offers: Offer[];
-}
-
 export interface Offer {
   readonly id: number;
   readonly bin: number;
@@ -23,8 +15,23 @@ export interface Offer {
   readonly admits: Uint8Array;
 }
 
+// These two are classes because V8 discards the code that it has optimised when an object literal first runs again.
+
+/** Offers that admit the same kinds. */
+export class Audience {
+  /** Non-zero for each kind that is allowed. */
+  readonly admits: Uint8Array;
+  /** Cheapest first. */
+  readonly offers: readonly Offer[];
+
+  constructor(offers: readonly Offer[]) {
+    this.admits = offers[0]!.admits;
+    this.offers = offers.toSorted((a, b) => a.cost - b.cost);
+  }
+}
+
 /** A piece of the problem that is solved by itself, in flat arrays. Kinds are named by their index here. */
-export interface Part {
+export class Part {
   readonly kinds: readonly Kind[];
   readonly counts: Int32Array;
   /** Only the dimensions that can run out. */
@@ -34,39 +41,36 @@ export interface Part {
   /** By id. */
   readonly offers: readonly Offer[];
   readonly audiences: readonly Audience[];
-}
 
-/** `ranking` is every bin by price. Unless `budgeted`, offers spend nothing. */
-export function partOf(demand: Demand, listed: Shortlist, ranking: readonly Candidate[], budgeted: boolean): Part {
-  const kinds = [...demand.keys()];
-  const total = totalNeeds(demand);
-  const groups = listed
-    .map((group) => group.filter((candidate) => kinds.some((kind) => suits(kind, candidate))))
-    .filter((group) => group.length > 0);
-  const dims = scarceDims(kinds, total, groups.flat());
-  const needs = new Float64Array(kinds.length * dims.length);
-  kinds.forEach((kind, index) => {
-    for (let at = 0; at < dims.length; at++) needs[index * dims.length + at] = kind.needs[dims[at]!]!;
-  });
-  let id = 0;
-  const audiences = groups.map((group): Audience => {
-    const admits = new Uint8Array(kinds.map((kind) => kind.allowed[group[0]!.index]!));
-    const offers = group.map((candidate): Offer => {
-      const { room, spends } = candidate.bin;
-      return {
-        id: id++,
-        bin: candidate.index,
-        cost: surchargedPrice(candidate, ranking, total),
-        room: new Float64Array(dims.map((dim) => Math.max(0, Math.min(room[dim]!, total[dim]!)))),
-        spends: budgeted ? spends : NO_BUDGETS,
-        admits,
-      };
+  /** `ranking` is every bin by price. Unless `budgeted`, offers spend nothing. */
+  constructor(demand: Demand, listed: Shortlist, ranking: readonly Candidate[], budgeted: boolean) {
+    const kinds = [...demand.keys()];
+    const total = totalNeeds(demand);
+    const groups = listed
+      .map((group) => group.filter((candidate) => kinds.some((kind) => suits(kind, candidate))))
+      .filter((group) => group.length > 0);
+    const dims = scarceDims(kinds, total, groups.flat());
+    let id = 0;
+    const offers = groups.map((group) => {
+      const admits = new Uint8Array(kinds.map((kind) => kind.allowed[group[0]!.index]!));
+      return group.map(
+        (candidate): Offer => ({
+          id: id++,
+          bin: candidate.index,
+          cost: surchargedPrice(candidate, ranking, total),
+          room: new Float64Array(dims.map((dim) => Math.max(0, Math.min(candidate.bin.room[dim]!, total[dim]!)))),
+          spends: budgeted ? candidate.bin.spends : NO_BUDGETS,
+          admits,
+        }),
+      );
     });
-    return { admits, offers };
-  });
-  const offers = audiences.flatMap((audience) => audience.offers);
-  for (const audience of audiences) audience.offers.sort((a, b) => a.cost - b.cost);
-  return { kinds, counts: new Int32Array(demand.values()), dims: dims.length, needs, offers, audiences };
+    this.kinds = kinds;
+    this.counts = new Int32Array(demand.values());
+    this.dims = dims.length;
+    this.needs = new Float64Array(kinds.flatMap(({ needs }) => dims.map((dim) => needs[dim]!)));
+    this.offers = offers.flat();
+    this.audiences = offers.map((group) => new Audience(group));
+  }
 }
 
 /** Leaves out each dimension that cannot run out, in any bin, before one of the others does. */

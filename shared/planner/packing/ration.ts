@@ -93,7 +93,7 @@ function isBetter(outcome: Outcome, than: Outcome): boolean {
 
 function setWorths(shop: Workshop, { byBulk, deference }: Tactic, ranks: readonly number[]): void {
   const { worths, urgencies } = shop.market;
-  shop.shake(0.05, 0);
+  shop.shake({ urgency: 0.05, cost: 0 });
   shop.market.setRates(shop.rates);
   shop.cover.optimism = 1;
   ranks.forEach((rank, kind) => {

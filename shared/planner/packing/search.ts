@@ -6,15 +6,26 @@ import { Workshop } from './workshop.ts';
 /** Of the work, for packing everything at once. Repacking gets the rest, and its least share whatever was spent. */
 const OPENING_SHARE = 0.6;
 const LEAST_REPACK_SHARE = 0.3;
-/** How far a worth moves in a round. It is less in a plan of few nodes, where one node's waste is mostly chance. */
-const LEARNING = { perNode: 0.05, most: 0.8 };
 /** Tries in a row without a saving, after which the search stops early. */
 const MOST_IDLE_ROUNDS = 40;
 const MOST_IDLE_REPACKS = 150;
 
+function podsIn({ counts }: Part): number {
+  return counts.reduce((sum, count) => sum + count, 0);
+}
+
+/**
+ * How far a worth moves in a round. In a plan of few nodes, one node's waste is mostly chance. If they also hold many
+ * pods each, it says nothing about any one kind, and trying other types and zones does more good.
+ */
+function paceFor(part: Part, batches: readonly Batch[]): number {
+  const nodes = batches.reduce((sum, { copies }) => sum + copies, 0);
+  return nodes <= 8 && podsIn(part) > 64 * nodes ? 0 : Math.min(0.8, 0.05 * nodes);
+}
+
 /** In the units of `Market.work`. It grows with the pods, as does the money at stake, but ever more slowly. */
-function workFor({ counts }: Part): number {
-  const pods = counts.reduce((sum, count) => sum + count, 0);
+function workFor(part: Part): number {
+  const pods = podsIn(part);
   return Math.min(1e7, 2.5e5 + 700 * pods * Math.min(1, (pods / 1000) ** -0.4));
 }
 
@@ -24,7 +35,7 @@ export function search(part: Part, budgets: readonly number[]): Batch[] {
   const { market } = shop;
   const work = workFor(part);
   const worths = shop.bulks.slice();
-  shop.shake(0, 0);
+  shop.shake({ urgency: 0, cost: 0 });
   const first = shop.cover.run(budgets);
   const fits = market.isEmpty();
   const start = fits
@@ -52,14 +63,14 @@ function correctWorths(
   const { market, part } = shop;
   let best = first;
   let latest = first;
-  const pace = Math.min(LEARNING.most, LEARNING.perNode * first.reduce((nodes, { copies }) => nodes + copies, 0));
+  const pace = paceFor(part, first);
   for (let idle = 0; idle < MOST_IDLE_ROUNDS && market.isEmpty(); idle++) {
     const shares = costShares(latest, worths);
     for (let kind = 0; kind < worths.length; kind++) worths[kind]! *= (shares[kind]! / part.counts[kind]!) ** pace;
     if (market.work >= untilWork) break;
     market.left.set(part.counts);
     market.worths.set(worths);
-    shop.shake(0.02, 0);
+    shop.shake({ urgency: 0.02, cost: pace === 0 ? 0.02 : 0 });
     latest = shop.cover.run(budgets);
     if (market.isEmpty() && costOf(latest) < costOf(best)) {
       best = latest;
@@ -98,7 +109,7 @@ function repack(
       market.setRates(shop.rates);
       market.worths.set(worths);
     }
-    shop.shake(0.06, 0.03);
+    shop.shake({ urgency: 0.06, cost: 0.03 });
     const fresh = shop.cover.run(unspentAfter(budgets, kept));
     const saving = 1 - (costOf(kept) + costOf(fresh)) / costOf(best);
     if (!market.isEmpty() || saving < -1e-12) continue;

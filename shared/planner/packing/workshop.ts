@@ -42,17 +42,21 @@ export class Workshop {
     return this.seed / 2147483647;
   }
 
-  /** Sets urgencies and costs to their usual values, each raised by chance: by up to the given share, and a part of any toll. */
-  shake(urgencyShare: number, costShare: number): void {
-    const { awkwardness, part } = this;
+  /** Resets urgencies and costs, and raises each by chance, by up to its share. Costs also get part of any toll. */
+  shake(shares: { readonly urgency: number; readonly cost: number }): void {
+    const { awkwardness, cover, tolls } = this;
+    const { offers } = this.part;
     const { urgencies } = this.market;
-    const thrift = part.offers[0]?.spends.length ? this.random() ** 2 : 0;
-    for (let kind = 0; kind < urgencies.length; kind++)
-      urgencies[kind] = awkwardness[kind]! * (1 + urgencyShare * this.random());
-    for (let id = 0; id < part.offers.length; id++)
-      this.cover.costs[id] = part.offers[id]!.cost * (1 + costShare * this.random()) + thrift * this.tolls[id]!;
-    this.cover.optimism = urgencyShare === 0 ? 0 : this.random() ** 6;
-    this.market.work += 4 * (urgencies.length + part.offers.length);
+    const thrift = offers[0]?.spends.length ? this.random() ** 2 : 0;
+    for (let kind = 0; kind < urgencies.length; kind++) {
+      urgencies[kind] = awkwardness[kind]! * (1 + shares.urgency * this.random());
+    }
+    for (let id = 0; id < offers.length; id++) {
+      cover.costs[id] = offers[id]!.cost * (1 + shares.cost * this.random()) + thrift * tolls[id]!;
+    }
+    // Mostly near zero, which is quick, and keeps small nodes from skimming off the best pods.
+    cover.optimism = shares.urgency === 0 ? 0 : this.random() ** 6;
+    this.market.work += 4 * (urgencies.length + offers.length);
   }
 
   /** Puts the pods of a few nodes, most likely wasteful ones, in the market. Returns the other nodes. */
