@@ -1,4 +1,4 @@
-import { injections, play, type Timeline } from '../../local/simulation/timeline.ts';
+import { play, type Timeline } from '../../local/simulation/timeline.ts';
 import { startWorld } from '../../local/simulation/world.ts';
 import { loadCatalog } from '../catalog.ts';
 import { loadManifests } from '../manifests/load.ts';
@@ -28,7 +28,7 @@ export async function simulateFiles(files: readonly string[], options: SimulateO
     classStatus,
     seed: options.seed,
     clusterLimits: clusterLimitsOf(options),
-    ...injections(timeline),
+    timedFaults: timeline.faults,
   });
   try {
     await play(world, timeline);
@@ -36,7 +36,7 @@ export async function simulateFiles(files: readonly string[], options: SimulateO
     return {
       ...endState(world, view, catalog),
       warnings,
-      timeline: storyOf(world.log.records),
+      timeline: storyOf(world.log.records, world.startMs),
       failures: [...restless, ...world.brokenPromises()],
     };
   } finally {

@@ -1,4 +1,3 @@
-import { START_MS } from '../../local/simulation/world.ts';
 import type { LedgerEvent, LogRecord } from '../../shared/ledger/events.ts';
 import { fold } from '../../shared/ledger/evolve.ts';
 import { emptyLedger, type Ledger } from '../../shared/ledger/state.ts';
@@ -63,9 +62,9 @@ function podCounts({ view }: Ledger): string {
 }
 
 /** The run as the log tells it. */
-export function storyOf(records: readonly LogRecord[]): Moment[] {
+export function storyOf(records: readonly LogRecord[], startMs: number): Moment[] {
   const periods = new Map<number, LogRecord[]>();
-  for (const record of records) append(periods, Math.floor((record.atMs - START_MS) / PERIOD_MS), record);
+  for (const record of records) append(periods, Math.floor((record.atMs - startMs) / PERIOD_MS), record);
   let state = emptyLedger;
   return [...periods].flatMap(([period, inPeriod]) => {
     const before = state;

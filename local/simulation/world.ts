@@ -12,11 +12,12 @@ import { virtualClock } from '../clock.ts';
 import { type ClusterOptions, type SimulatedCluster, simulatedCluster } from '../cluster/cluster.ts';
 import type { KubeletOptions } from '../kubelet/kubelets.ts';
 import { startSystem } from '../system.ts';
+import { type Fault, injections } from './faults.ts';
 import { type LogReader, logReader } from './log-reader.ts';
 import { PromiseChecker } from './promises.ts';
 import { subnetsOf, withKnownSubnets } from './subnets.ts';
 
-export const START_MS = Date.UTC(2027, 0, 4, 9);
+const CLOCK_START_MS = Date.UTC(2027, 0, 4, 9);
 /** About what an EKS node takes from launch to Ready. */
 const BOOT_MS = [35 * SECOND_MS, 55 * SECOND_MS] as const;
 const POLL_MS = 10 * SECOND_MS;
@@ -32,6 +33,8 @@ export interface WorldOptions extends Pick<ClusterOptions, 'seed' | 'refuse'>, P
   readonly clusterLimits?: ClusterLimits;
   readonly binding?: boolean;
   readonly faults?: Faults;
+  /** Timed from Joinery's start. They take the place of `faults` and `quirks`. */
+  readonly timedFaults?: readonly Fault[];
 }
 
 /** Joinery and a simulated cluster on a virtual clock. The clock is the process's, so only one runs at a time. */
@@ -39,6 +42,8 @@ export interface World {
   readonly cluster: SimulatedCluster;
   readonly aws: EmbeddedAws;
   readonly log: LogReader;
+  /** When Joinery started. */
+  readonly startMs: number;
   advance(ms: number): Promise<void>;
   /** False when things were still changing after `limitMs`. */
   runToRest(limitMs?: number): Promise<boolean>;
@@ -53,7 +58,7 @@ function lastActivityMs({ records }: LogReader): number {
       event.type === 'BatchReceived' ? event.batch.changes.length > 0 : !ROUTINE.has(event.type),
     ),
   );
-  return active?.atMs ?? START_MS;
+  return active?.atMs ?? 0;
 }
 
 function isSettled({ sync, newNodes, verdicts, holds, view }: Ledger): boolean {
@@ -66,10 +71,14 @@ function isSettled({ sync, newNodes, verdicts, holds, view }: Ledger): boolean {
 }
 
 export async function startWorld(options: WorldOptions): Promise<World> {
-  const { catalog, seed, classStatus = new Map(), clusterLimits, faults, binding = true } = options;
-  const clock = virtualClock(START_MS);
+  const { catalog, seed, classStatus = new Map(), clusterLimits, timedFaults, binding = true } = options;
+  const clock = virtualClock(CLOCK_START_MS);
   const cluster = simulatedCluster(options);
   await cluster.apply(options.objects.map((object) => withKnownSubnets(object, classStatus)));
+  // The input is the state that Joinery finds, so its pods exist before Joinery starts.
+  await clock.runUntil(cluster.isIdle, HOUR_MS);
+  const startMs = Date.now();
+  const { faults, quirks } = timedFaults ? injections(timedFaults, startMs) : options;
   const promises = new PromiseChecker(cluster);
   const { aws, stop } = await startSystem({
     kube: cluster.kube,
@@ -78,7 +87,7 @@ export async function startWorld(options: WorldOptions): Promise<World> {
     binding,
     bootMs: BOOT_MS,
     aws: { subnets: subnetsOf(classStatus), clusterLimits, faults },
-    kubelets: { quirks: options.quirks, onRejected: (pod, message) => promises.podRejected(pod, message) },
+    kubelets: { quirks, onRejected: (pod, message) => promises.podRejected(pod, message) },
   });
   aws.observe((call) => promises.observe(call));
   const log = logReader(aws);
@@ -101,11 +110,12 @@ export async function startWorld(options: WorldOptions): Promise<World> {
     cluster,
     aws,
     log,
+    startMs,
     advance,
     async runToRest(limitMs = REST_LIMIT_MS) {
-      const startMs = Date.now();
-      const isQuiet = (): boolean => Date.now() - Math.max(startMs, lastActivityMs(log)) >= QUIET_MS;
-      while (Date.now() - startMs < limitMs) {
+      const fromMs = Date.now();
+      const isQuiet = (): boolean => Date.now() - Math.max(fromMs, lastActivityMs(log)) >= QUIET_MS;
+      while (Date.now() - fromMs < limitMs) {
         await advance(POLL_MS);
         if (isQuiet() && isSettled(log.ledger)) return true;
       }

@@ -9,7 +9,8 @@ import { type Context, inOrder, type Ledger, type Suspect } from './state.ts';
 import { backoffMs, HOUR_MS, MINUTE_MS } from './time.ts';
 
 export const REFUSED = 'refused-by-nodes';
-const QUARANTINE_STRIKES = 2;
+/** Two rounds, even if other pods took the room in one of them. */
+const QUARANTINE_STRIKES = 1.5;
 /** A CronJob's next run meets the same cause, so a suspect outlives its pods. */
 const MEMORY_MS = 6 * HOUR_MS;
 
@@ -44,7 +45,7 @@ export function clearSuspects(state: Ledger, { nowMs }: Context): LedgerEvent[] 
 }
 
 function mayProbe({ view }: Ledger, suspect: Suspect, podKey: string, nowMs: number): boolean {
-  const pauseMs = backoffMs(suspect.strikes - QUARANTINE_STRIKES + 1, 5 * MINUTE_MS, MEMORY_MS / 2);
+  const pauseMs = backoffMs(Math.ceil(suspect.strikes) - 1, 5 * MINUTE_MS, MEMORY_MS / 2);
   if (nowMs - suspect.struckAtMs < pauseMs) return false;
   if (poolsHash(view) !== suspect.poolsHash) return true;
   // The scheduler keeps trying the nodes that exist. While one has room, another would prove nothing.

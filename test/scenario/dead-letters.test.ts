@@ -10,26 +10,31 @@ const refuse = ({ metadata }: Pod): string | undefined =>
   metadata.labels?.app === 'cursed' ? UNKNOWN_RULE : undefined;
 
 describe.each([true, false])('a rule that only the scheduler knows, with binding %s', (binding) => {
-  test('wastes at most two nodes, quarantines the pod in its words, and serves the others', async () => {
-    const objects = [...BASICS, deployment('cursed', 1, '3'), deployment('web', 4, '500m')];
-    const world = await simulate({ objects, refuse, binding });
-    await world.advance(2 * MINUTE_MS);
-    await world.cluster.apply([deployment('api', 12, '5')]);
-    await world.advance(HOUR_MS);
+  test.each([1, 2, 3])(
+    'wastes at most two nodes, quarantines the pod in its words, serves others (%i)',
+    async (seed) => {
+      const world = await simulate({ objects: BASICS, refuse, binding, seed });
+      await world.cluster.apply([deployment('cursed', 1, '3'), deployment('web', 4, '500m')]);
+      await world.advance(2 * MINUTE_MS);
+      await world.cluster.apply([deployment('api', 12, '5')]);
+      await world.advance(HOUR_MS);
 
-    const planned = logged(world, 'LaunchRequested').flatMap(({ nodes }) => nodes);
-    const forCursed = planned.filter(({ reservations }) => reservations.some(({ group }) => group.includes('cursed')));
-    expect(forCursed.length).toBeLessThanOrEqual(2);
-    expect([running(world, 'cursed'), running(world, 'web'), running(world, 'api')]).toEqual([0, 4, 12]);
-    expect(deadLetters(world)).toEqual([
-      expect.objectContaining({
-        workload: 'Deployment/default/cursed',
-        code: 'refused-by-nodes',
-        message: expect.stringContaining(UNKNOWN_RULE),
-        pods: ['default/cursed-0'],
-      }),
-    ]);
-  });
+      const planned = logged(world, 'LaunchRequested').flatMap(({ nodes }) => nodes);
+      const forCursed = planned.filter(({ reservations }) =>
+        reservations.some(({ group }) => group.includes('cursed')),
+      );
+      expect(forCursed.length).toBeLessThanOrEqual(2);
+      expect([running(world, 'cursed'), running(world, 'web'), running(world, 'api')]).toEqual([0, 4, 12]);
+      expect(deadLetters(world)).toEqual([
+        expect.objectContaining({
+          workload: 'Deployment/default/cursed',
+          code: 'refused-by-nodes',
+          message: expect.stringContaining(UNKNOWN_RULE),
+          pods: ['default/cursed-0'],
+        }),
+      ]);
+    },
+  );
 });
 
 test('once other pods have filled the refused nodes, one probe follows the backoff, and no more', async () => {
