@@ -46,8 +46,10 @@ export function parseJson(text: string, file: string): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
-    const [, problem, position] = /^(.*?)(?: in JSON)? at position (\d+)/s.exec((error as SyntaxError).message) ?? [];
+    const [problem, position] = (error as SyntaxError).message.split(
+      /(?: in JSON)? at position (\d+)| is not valid JSON$/,
+    );
     const field = position && `line ${text.slice(0, Number(position)).split('\n').length}`;
-    throw new InputError({ file, field, message: `is not valid JSON: ${problem ?? (error as SyntaxError).message}` });
+    throw new InputError({ file, field, message: `is not valid JSON: ${problem}` });
   }
 }

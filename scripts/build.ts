@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, readdir, readFile, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { build } from 'esbuild';
+import { bundleAgent } from '../agent/bundle.ts';
 
 const ROOT = join(import.meta.dirname, '..');
 const DIST = join(ROOT, 'dist');
@@ -72,7 +73,7 @@ async function writeTemplates(): Promise<void> {
 
 await mkdir(DIST, { recursive: true });
 // Every step runs to its end, so that one failure does not hide or hold back the others.
-for (const step of await Promise.allSettled([bundleCommand(), writeTemplates()])) {
+for (const step of await Promise.allSettled([bundleCommand(), bundleAgent(), writeTemplates()])) {
   if (step.status === 'fulfilled') continue;
   console.error(step.reason instanceof Error ? step.reason.message : step.reason);
   process.exitCode = 1;

@@ -3,8 +3,6 @@ import { InputError } from '../../shared/kubernetes/input-error.ts';
 import { memberSchema, unwrapped } from '../../shared/kubernetes/schema-walk.ts';
 
 const MAX_DEPTH = 64;
-/** Far more than fits in the 1.5 MiB that Kubernetes allows an object. Only aliases get a small file there. */
-const MAX_VALUES = 500_000;
 
 /** kubectl reads YAML 1.1, in which these are booleans too. */
 const TRUE = /^(true|yes|y|on)$/i;
@@ -25,9 +23,7 @@ function conformedNull(parent: z.core.$ZodType | undefined): string | undefined 
 
 /** A copy of a value in which each scalar has the type that the schema expects, whatever its author quoted. */
 export function conformed(schema: z.core.$ZodType, root: unknown, object: string): unknown {
-  let values = 0;
   const walk = (field: z.core.$ZodType | undefined, value: unknown, depth: number): unknown => {
-    if (++values > MAX_VALUES) throw new InputError({ object, message: `has over ${MAX_VALUES} values` });
     if (depth > MAX_DEPTH) throw new InputError({ object, message: `is nested over ${MAX_DEPTH} deep` });
     const expected = field && unwrapped(field);
     if (value === null) return value;

@@ -4,7 +4,7 @@ import { InputError } from '../../shared/kubernetes/input-error.ts';
 import { isMapping } from '../../shared/kubernetes/schema-walk.ts';
 import { displayName, MIB, onFile, parseJson, readText, STDIN } from '../files.ts';
 
-const MAX_YAML_LENGTH = 32 * MIB;
+const MAX_YAML_LENGTH = 128 * MIB;
 const MAX_LIST_DEPTH = 8;
 
 export interface Document {
@@ -49,7 +49,7 @@ function listItems(value: unknown): unknown[] | undefined {
 }
 
 function flattened({ file, position, value }: Document, depth = 0): Document[] {
-  if (value === null) return [];
+  if (value === null || value === undefined) return [];
   const items = listItems(value);
   if (!items) return [{ file, position, value }];
   if (depth >= MAX_LIST_DEPTH) throw new InputError({ file, message: `has lists nested over ${MAX_LIST_DEPTH} deep` });
@@ -62,12 +62,12 @@ function flattened({ file, position, value }: Document, depth = 0): Document[] {
 export async function readDocuments(path: string): Promise<Document[]> {
   const text = await readText(path);
   const file = displayName(path);
-  // JSON is also YAML, but its own parser is a hundred times as fast.
-  const isJson = !/\.ya?ml$/i.test(path) && /^\s*(\[\s*)?\{\s*"/.test(text);
-  if (isJson) return flattened({ file, position: 'line 1', value: parseJson(text, file) });
+  // JSON is also YAML, but its own parser is much faster.
+  const isJson = /\.json$/i.test(path) || (!/\.ya?ml$/i.test(path) && /^\s*(\[\s*)?\{\s*"/.test(text));
+  if (isJson) return flattened({ file, position: 'document 1', value: parseJson(text, file) });
   if (text.length > MAX_YAML_LENGTH) {
     throw new InputError({ file, message: `is over the limit of ${MAX_YAML_LENGTH / MIB} MiB for YAML; use JSON` });
   }
   const { parseYaml } = await import('./yaml.ts');
-  return parseYaml(text, file).flatMap(({ value, line }) => flattened({ file, position: `line ${line}`, value }));
+  return parseYaml(text, file).flatMap((value, index) => flattened({ file, position: `document ${index + 1}`, value }));
 }

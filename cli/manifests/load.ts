@@ -11,6 +11,7 @@ import { applyChanges, type ClusterView, emptyView } from '../../shared/model/cl
 import type { FactChange } from '../../shared/model/facts.ts';
 import type { ClassStatus } from '../../shared/model/node-classes.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
+import { displayName } from '../files.ts';
 import { filesOf, readDocuments } from './documents.ts';
 import { ephemeralClaims, expandWorkloads, type NamedWorkload } from './expand.ts';
 import { type Manifest, recognise } from './recognise.ts';
@@ -56,12 +57,20 @@ function withoutRepeats(manifests: readonly Manifest[]): Manifest[] {
 
 async function readManifests(paths: readonly string[], warnings: InputWarning[]): Promise<Manifest[]> {
   const manifests: Manifest[] = [];
-  for (const { path, named } of await filesOf(paths)) {
-    for (const document of await readDocuments(path)) {
+  const empty: InputWarning[] = [];
+  const files = await filesOf(paths);
+  for (const { path, named } of files) {
+    const documents = await readDocuments(path);
+    if (documents.length === 0)
+      empty.push({ file: displayName(path), object: '', field: '', message: 'holds no objects' });
+    for (const document of documents) {
       const manifest = inFile(document, () => recognise(document, named, warnings));
       if (manifest) manifests.push(manifest);
     }
   }
+  // A failed `kubectl get` or `helm template` leaves just this, and must not pass for a cluster with nothing to do.
+  if (empty[0] && empty.length === files.length) throw new InputError(empty[0]);
+  warnings.push(...empty);
   return withoutRepeats(manifests);
 }
 

@@ -22,12 +22,17 @@ export interface Manifest {
 const KIND_BY_LOWER_CASE = new Map([...KINDS, ...WORKLOAD_KINDS.keys()].map((kind) => [kind.toLowerCase(), kind]));
 /** Other groups may use the same kinds for their own ends, as Volcano does with Job. */
 const OUR_GROUPS = /^([^.]*|(storage|node|scheduling)\.k8s\.io|karpenter\.sh|karpenter\.k8s\.aws)(\/|$)/;
+const FULLY_KNOWN_GROUPS = /^(apps|batch|karpenter\.sh|karpenter\.k8s\.aws)\//;
+const THEIR_OTHER_KINDS = ['ControllerRevision', 'NodeClaim', 'Machine'];
 
 /** A kind that we read, in a spelling or version that no current cluster accepts, must not pass for an unrelated one. */
 function refuseNearMiss(raw: RawObject, { apiVersion, kind }: { apiVersion: string; kind: string }): void {
   const meant = KIND_BY_LOWER_CASE.get(kind.trim().toLowerCase());
-  if (!meant || !OUR_GROUPS.test(apiVersion)) return;
   const object = objectName(raw, 'cluster');
+  if (!meant && FULLY_KNOWN_GROUPS.test(apiVersion) && !THEIR_OTHER_KINDS.includes(kind)) {
+    throw new InputError({ object, field: 'kind', message: `is not a kind of ${apiVersion}` });
+  }
+  if (!meant || !OUR_GROUPS.test(apiVersion)) return;
   if (meant !== kind) throw new InputError({ object, field: 'kind', message: `must be spelled ${meant}` });
   const versions = WORKLOAD_KINDS.get(kind)?.apiVersion ?? versionsOf(kind).join(' or ');
   throw new InputError({ object, field: 'apiVersion', message: `must be ${versions}` });

@@ -30,13 +30,14 @@ function nodeNamer(view: ClusterView): (pool: string) => string {
 }
 
 export function reportOfPlan(
-  { view, catalog }: PlanInput,
+  input: PlanInput,
   plan: Plan,
   extra: { planMs: number; warnings: Report['warnings'] },
 ): Report {
+  const { view, catalog } = input;
   const deal = podDealer(view);
   const nameIn = nodeNamer(view);
-  const describe = nodeDescriber(view, catalog);
+  const describe = nodeDescriber(input);
   const place = plan.place.flatMap(({ target, reservations }) =>
     deal(reservations).map((pod) => ({ pod, node: 'nodeName' in target ? target.nodeName : target.incomingId })),
   );

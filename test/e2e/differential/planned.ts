@@ -80,8 +80,7 @@ function inWorkableOrder(view: ClusterView, placements: Placement[], dice: Dice)
   return placements;
 }
 
-export function plannedCase(seed: number): PlannedCase {
-  const objects = caseOf(seed);
+export function plannedCase(seed: number, objects: Manifest[] = caseOf(seed)): PlannedCase {
   const { view } = clusterOf(
     [...WORLD, ...objects].map((object) => ({ file: `seed ${seed}`, name: object.metadata.name, object })),
   );

@@ -17,7 +17,7 @@ function refOf({ kind, metadata }: Manifest): ObjectRef {
 function answerIn({ spec, status }: RawPod): Answer | undefined {
   if (spec.nodeName) return { node: spec.nodeName };
   const verdict = status?.conditions?.find(({ type, reason }) => type === 'PodScheduled' && reason === 'Unschedulable');
-  return verdict && { refusal: verdict.message ?? '' };
+  return verdict && { refusal: verdict.message?.split('. ')[0] ?? '' };
 }
 
 /** Puts objects and questions to a real kube-scheduler. */
@@ -28,6 +28,8 @@ export class Scheduler {
   readonly #waiting = new Map<string, (answer: Answer) => void>();
   readonly #created = new Set<Manifest>();
   readonly #watches: Promise<void>[];
+  /** Rejects when a watch fails, so that nothing waits for an answer that cannot come. */
+  readonly #broken: Promise<never>;
   #barriers = 0;
 
   constructor(kube: KubeApi) {
@@ -40,10 +42,11 @@ export class Scheduler {
         return node ? { node } : undefined;
       }),
     ];
+    this.#broken = new Promise((_, reject) => Promise.all(this.#watches).catch(reject));
   }
 
   async #follow(resource: Resource, read: (object: KubeObject) => Answer | undefined): Promise<void> {
-    let version = '0';
+    let version = (await this.#kube.list(resource)).resourceVersion;
     while (!this.#stop.signal.aborted) {
       await this.#kube.watch(
         resource,
@@ -79,7 +82,7 @@ export class Scheduler {
       for (const name of names) this.#waiting.set(name, resolve);
     });
     const admitted = await this.create(pod);
-    const answer = await answered;
+    const answer = await Promise.race([answered, this.#broken]);
     for (const name of names) this.#waiting.delete(name);
     if ('refusal' in answer) await this.#delete(pod);
     return { answer, admitted };

@@ -50,6 +50,7 @@ describe('files as people save them', () => {
   const list = JSON.stringify({ apiVersion: 'v1', kind: 'List', items: objects });
   test.each([
     ['CRLF and a BOM', 'in.yaml', `\uFEFF${yaml(objects).replaceAll('\n', '\r\n')}`],
+    ['CR alone', 'in.yaml', `# a comment\n${yaml(objects)}`.replaceAll('\n', '\r')],
     ['empty documents', 'in.yaml', `---\n# nothing\n---\n${yaml(objects)}---\n...\n`],
     ['a JSON List with a BOM', 'in.json', `\uFEFF${list}`],
     ['a JSON List named .yaml', 'in.yaml', list],
@@ -104,11 +105,11 @@ describe('mistakes', () => {
   const bomb = Array.from({ length: 9 }, (_, n) => `a${n + 1}: &a${n + 1} [${Array(9).fill(`*a${n}`)}]`).join('\n');
   const namespace = 'apiVersion: v1\nkind: Namespace\nmetadata: {name: a}\n';
   test.each<[string, string | Uint8Array, string]>([
-    ['broken YAML', 'a: 1\n b: [', 'in.yaml: line 1, column 4: is not valid YAML'],
-    ['a repeated key', 'a: 1\na: 2', 'line 2, column 1: is not valid YAML: Map keys must be unique'],
+    ['broken YAML', 'a: 1\n b: [', 'in.yaml: line 2, column 3: is not valid YAML'],
+    ['a repeated key', 'a: 1\na: 2', 'line 2, column 1: is not valid YAML: duplicated mapping key'],
     ['UTF-16', Buffer.from('\uFEFFa: 1', 'utf16le'), 'in.yaml: is not UTF-8 text'],
-    ['no kind', '---\n---\nmetadata: {name: a}', 'line 3: is not a Kubernetes object'],
-    ['no name', 'apiVersion: v1\nkind: Namespace\nmetadata: {}', 'Namespace at line 1: metadata.name: is required'],
+    ['no kind', '---\n---\nmetadata: {name: a}', 'document 2: is not a Kubernetes object'],
+    ['no name', 'apiVersion: v1\nkind: Namespace\nmetadata: {}', 'Namespace at document 1: metadata.name: is required'],
     ['a misspelled kind', 'apiVersion: apps/v1\nkind: deployment', 'kind: must be spelled Deployment'],
     ['an old version', 'apiVersion: extensions/v1beta1\nkind: DaemonSet', 'apiVersion: must be apps/v1'],
     [
@@ -122,9 +123,12 @@ describe('mistakes', () => {
       'a different Deployment in this file',
     ],
     ['too many pods', yaml([deployment('web', 2e9, spec)]), 'spec.replicas: takes the input over the limit of 500000'],
-    ['an alias bomb', `${namespace}a0: &a0 x\n${bomb}`, 'Excessive alias count'],
-    ['a circular alias', `${namespace}a: &a [*a]`, 'is nested over 64 deep'],
-    ['deep nesting', `${namespace}a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'in.yaml: '],
+    ['an alias bomb', `${namespace}a0: &a0 x\n${bomb}`, 'has aliases that expand to over 1000000 values'],
+    ['a circular alias', `${namespace}a: &a [*a]`, 'has aliases that expand'],
+    ['deep nesting', `${namespace}a: ${'['.repeat(20_000)}${']'.repeat(20_000)}`, 'nesting exceeded'],
+    ['deep fields', `${namespace}a: ${'['.repeat(70)}${']'.repeat(70)}`, 'Namespace/a: is nested over 64 deep'],
+    ['nothing at all', '---\n', 'in.yaml: holds no objects'],
+    ['an unknown kind', 'apiVersion: apps/v1\nkind: Deploymnt', 'kind: is not a kind of apps/v1'],
   ])('%s', async (_, text, problem) => {
     expect(await problemOf(load(text))).toContain(problem);
   });
