@@ -77,10 +77,10 @@ export function controlPlane(schedule?: ColdStart): ControlPlane {
   });
   aws.world.observers.push((call) => seen.calls.push(call));
 
-  const setting = (functionName: string, name: string): string => aws.lambda.environmentOf(functionName)[name] ?? '';
   const resources = Object.entries(stacks).flatMap(([name, template]) => resolveStack(name, template).resources);
   const deployed = (key: string): DeployedFunction =>
     aws.lambda.find(resources.find(({ properties }) => properties.Description === `Joinery: ${key}`)?.name ?? key);
+  const setting = (key: string, name: string): string => deployed(key).properties.Environment?.Variables[name] ?? '';
   async function finish<Result>(work: Promise<Result>): Promise<Result> {
     let done = false;
     void Promise.allSettled([work]).then(() => {
