@@ -1,34 +1,16 @@
 import { append, sortedEntries, sum } from './collections.ts';
 import type { Verdict } from './explain/diagnose.ts';
 import { explain } from './explain/explain.ts';
-import { type Solution, solve } from './solve.ts';
+import { solveWithRetries } from './retries.ts';
+import type { Solution } from './solve.ts';
 import { type Cover, coverDemand } from './stages/cover.ts';
 import { lacksStaticNodes } from './stages/static-pools.ts';
 import type { Plan, PlanInput, Unplaced } from './types.ts';
 
-const BUDGET_CODES: readonly string[] = ['pool-limit', 'cluster-limit', 'subnet-addresses'];
-
-function podsWithout({ verdicts }: Solution): number {
-  return sum(verdicts, ({ count }) => count);
-}
-
-/** Pods that prefer a node each can use up a limit that would have held them all. */
-function solveWithinLimits(input: PlanInput, covers: readonly Cover[]): Solution {
-  const preferred = solve(input, covers);
-  if (!preferred.verdicts.some(({ code }) => BUDGET_CODES.includes(code))) return preferred;
-  const choosy = covers.filter(({ pod }) => {
-    const shape = input.view.shape.get(pod.shape);
-    return shape && (shape.preferredAntiAffinity.length > 0 || shape.spread.some(({ required }) => !required));
-  });
-  if (choosy.length === 0) return preferred;
-  const relaxed = solve(input, covers, new Set(choosy.map(({ key }) => key)));
-  return podsWithout(relaxed) < podsWithout(preferred) ? relaxed : preferred;
-}
-
 /** Halves the groups until it has those that make the planner throw on their own. */
 function culprits(input: PlanInput, covers: readonly Cover[]): [Cover, unknown][] {
   try {
-    solve(input, covers);
+    solveWithRetries(input, covers);
     return [];
   } catch (error) {
     if (covers.length <= 1) return covers.map((cover) => [cover, error]);
@@ -54,11 +36,11 @@ function failureVerdict({ key, pod, uncovered }: Cover, error: unknown): Verdict
 
 function solveIsolatingFailures(input: PlanInput, covers: readonly Cover[]): Solution {
   try {
-    return solveWithinLimits(input, covers);
+    return solveWithRetries(input, covers);
   } catch {
     const failures = new Map(culprits(input, covers));
     const sound = covers.filter((cover) => !failures.has(cover));
-    const solution = solveWithinLimits(input, sound);
+    const solution = solveWithRetries(input, sound);
     const failed = [...failures].filter(([{ wanted, uncovered }]) => wanted && uncovered > 0);
     return {
       ...solution,

@@ -11,6 +11,7 @@ import { buyNodes } from './stages/buy.ts';
 import type { Cover } from './stages/cover.ts';
 import { type Group, groupFor, noteSharedClaims } from './stages/demand.ts';
 import { incomingHost } from './stages/incoming.ts';
+import { lateDomains } from './stages/late-domains.ts';
 import { fillSpareRoom } from './stages/spare-room.ts';
 import { launchStaticNodes } from './stages/static-pools.ts';
 import { type Job, type NewNode, Work } from './stages/work.ts';
@@ -23,6 +24,8 @@ export interface Solution {
   readonly launch: PlannedNode[];
   readonly place: Placement[];
   readonly verdicts: Verdict[];
+  /** The new nodes, if one of them opens a spread domain too late for pods that were placed before it. */
+  readonly lateDomains: readonly Host[];
 }
 
 /** Incoming nodes take the place of the nodes that they have registered as. */
@@ -115,11 +118,19 @@ function preemptionVerdict(group: Group, { preemptingOn }: Cover): Verdict {
   };
 }
 
-/** One pass over the stages. The groups in `relaxed` are planned without their preferences. */
-export function solve(input: PlanInput, covers: readonly Cover[], relaxed?: ReadonlySet<string>): Solution {
+export interface Hints {
+  /** Groups to plan without their preferences. */
+  readonly relaxed?: ReadonlySet<string>;
+  /** The `lateDomains` of earlier tries. */
+  readonly foreseen?: readonly Host[];
+}
+
+/** One pass over the stages. */
+export function solve(input: PlanInput, covers: readonly Cover[], { relaxed, foreseen = [] }: Hints = {}): Solution {
   const { view, restrictions } = input;
   const supply = new Supply(input);
   const { draft, hostOfIncoming } = startDraft(supply);
+  for (const host of foreseen) draft.join(host);
   const work = new Work(draft, () => new Budgets(supply));
   const softTaintsExist = supply.working.some(({ pool }) => pool.taints.some(isSoft));
   const verdicts: Verdict[] = [];
@@ -143,5 +154,6 @@ export function solve(input: PlanInput, covers: readonly Cover[], relaxed?: Read
   const waiting = jobs.filter(({ left }) => left > 0);
   const markets = waiting.length > 0 ? buyNodes(work, supply, waiting) : undefined;
   for (const job of all) if (job.left > 0) verdicts.push(diagnose(job, work, supply, markets?.get(job)));
-  return { launch: Array.from(work.newNodes, (node) => plannedNode(work, node)), place: placements(work), verdicts };
+  const launch = Array.from(work.newNodes, (node) => plannedNode(work, node));
+  return { launch, place: placements(work), verdicts, lateDomains: lateDomains(work, foreseen) };
 }

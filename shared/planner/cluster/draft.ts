@@ -20,7 +20,7 @@ interface Watcher {
 
 interface Survey {
   readonly key: string;
-  readonly includes: (node: NodeLike) => boolean;
+  readonly includes: (host: Host) => boolean;
   readonly tally: Map<string, number>;
 }
 
@@ -101,7 +101,7 @@ export class Draft {
   }
 
   /** Nodes by domain. */
-  nodes(id: string, key: string, includes: (node: NodeLike) => boolean): Tally {
+  nodes(id: string, key: string, includes: (host: Host) => boolean): Tally {
     return getOrCreate(this.#surveys, id, () => {
       const survey = { key, includes, tally: new Map<string, number>() };
       for (const host of this.hosts) enter(survey, host, 1);

@@ -28,8 +28,11 @@ export interface Residents {
 /** One particular node, as it was before the plan put anything on it. */
 export interface Host extends NodeLike {
   readonly id: string;
-  /** A closed node takes no pods, but it and its pods count in topology. */
-  readonly stage: 'open' | 'closed' | 'incoming' | 'planned';
+  /**
+   * A closed node takes no pods, but it and its pods count in topology. A foreseen one only holds the domains that an
+   * earlier try at the same plan opened.
+   */
+  readonly stage: 'open' | 'closed' | 'incoming' | 'planned' | 'foreseen';
   /** What its pods and its DaemonSets leave. */
   readonly free: Resources;
   /** Volumes that each driver can attach. A driver that is absent has no limit. */

@@ -1,5 +1,6 @@
 import { sum } from '../collections.ts';
-import { type Solution, solve } from '../solve.ts';
+import { solveWithRetries } from '../retries.ts';
+import type { Solution } from '../solve.ts';
 import { coverDemand } from '../stages/cover.ts';
 import type { PlanInput, PlannedNode } from '../types.ts';
 import type { Verdict } from './diagnose.ts';
@@ -57,7 +58,7 @@ function confirm(fix: Fix, { group }: Verdict, input: PlanInput): string | undef
     wanted: cover.wanted && !others.has(cover.key),
     preemptingOn: [],
   }));
-  const { launch, verdicts } = solve(changed, covers);
+  const { launch, verdicts } = solveWithRetries(changed, covers);
   return verdicts.length === 0 ? priceTag(launch.filter(({ reservations }) => reservations.length > 0)) : undefined;
 }
 

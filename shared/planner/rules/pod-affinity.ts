@@ -92,12 +92,13 @@ function antiAffinityFact({ group }: Ask, term: PodTerm): Fact {
 
 function repellerGuard({ id, term, holders }: Repeller, draft: Draft): Guard {
   const others = draft.pods(`holds ${id}`, () => ({ key: term.topologyKey, shapes: holders, counts: () => true }));
-  return avoidanceGuard(term.topologyKey, others, Infinity, () => {
+  const guard = avoidanceGuard(term.topologyKey, others, Infinity, () => {
     const holding = draft.view.pod.valueSeq().filter(({ shape }) => holders.includes(shape));
     const workload = holding.map((pod) => pod.workload).min() ?? '';
     const text = `pods of ${withoutKind(workload)} keep pods with ${podsText(term)} out of their ${term.topologyKey}`;
     return { text, source: podSpecSource(workload, ANTI_AFFINITY_FIELD) };
   });
+  return { ...guard, idle: others.size === 0 };
 }
 
 export function podAffinityGuards(ask: Ask, draft: Draft): Guard[] {

@@ -21,6 +21,8 @@ export interface Limit {
 export interface Guard {
   readonly code: Code;
   readonly key: string;
+  /** It has no say, unless other pending pods come to give it one. */
+  readonly idle?: boolean;
   room(node: NodeLike): number;
   explain(nodes: readonly NodeLike[]): Fact[];
 }

@@ -82,6 +82,11 @@ class SpreadGuard implements Guard {
     return slack >= 0 ? Infinity : 0;
   }
 
+  /** Whether the node's domain has more pods than the skew allows, as things stand. */
+  isOverfull(node: NodeLike): boolean {
+    return (this.#pods.get(node.label(this.key) ?? '') ?? 0) - this.#fewest() > this.#spread.maxSkew;
+  }
+
   explain(nodes: readonly NodeLike[]): Fact[] {
     const { maxSkew, minDomains } = this.#spread;
     const source = podSpecSource(this.#ask.group.workload, 'topologySpreadConstraints');
@@ -116,6 +121,6 @@ class SpreadGuard implements Guard {
 }
 
 /** `prospects` are nodes that could be launched for the pod. Their domains count as if they existed already. */
-export function spreadGuards(ask: Ask, draft: Draft, prospects: readonly NodeLike[] = []): Guard[] {
+export function spreadGuards(ask: Ask, draft: Draft, prospects: readonly NodeLike[] = []): SpreadGuard[] {
   return ask.spread.map((spread) => new SpreadGuard(ask, spread, draft, prospects));
 }

@@ -201,7 +201,7 @@ export class Allotment {
     const pin = this.#ties.pins.get(job);
     const neighbours = neighbourGuards(ask, draft);
     const named = [
-      ...neighbours.map(({ key }) => key),
+      ...neighbours.filter(({ idle }) => !idle).map(({ key }) => key),
       ...ask.spread.map(({ topologyKey }) => topologyKey),
       ...(pin?.keys ?? []),
     ];

@@ -1,4 +1,3 @@
-import { LABEL } from '../../model/names.ts';
 import { getOrCreate, sum } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, guardsOf, localRoom } from '../rules/judge.ts';
@@ -60,13 +59,20 @@ class Companions {
     const members: Job[] = [];
     for (let next: Job | undefined = job; next; ) {
       members.unshift(next);
-      next = this.#leadersOf(next).find((leader) => leader.left > 0 && !members.includes(leader));
+      next = this.#freeLeaderOf(next, members);
     }
     for (const member of members) {
       const joiners = this.#followers.filter((other) => other.left > 0 && this.#leadersOf(other).includes(member));
       members.push(...joiners.filter((other) => !members.includes(other)));
     }
     return members;
+  }
+
+  /** Jobs that follow each other are peers: any of them can go first. */
+  #freeLeaderOf(job: Job, taken: readonly Job[]): Job | undefined {
+    return this.#leadersOf(job).find(
+      (leader) => leader.left > 0 && !taken.includes(leader) && !this.#leadersOf(leader).includes(job),
+    );
   }
 
   /** Shares each member's pods out among the head's, so that the head does not run out before its followers. */
@@ -111,7 +117,7 @@ class Companions {
       some.filter(({ ask }) => this.#market.accessOf(ask).admitted[offer.index]).length;
     const [least, whole] = [this.#loadOf(essential, 1), this.#loadOf(party)];
     const pods = sum(party, ({ count }) => count);
-    const nodesByZone = this.#work.draft.nodes('every node', LABEL.zone, () => true);
+    const { nodesByZone } = this.#work;
     return this.#market.offers
       .filter(
         (offer) =>

@@ -1,4 +1,3 @@
-import { LABEL } from '../../model/names.ts';
 import { append, lowest, sum } from '../collections.ts';
 import type { Pattern } from '../packing/problem.ts';
 import type { Aisle, Market, Offer } from '../supply/market.ts';
@@ -43,7 +42,7 @@ export function twinsOf(market: Market, { site, model, room }: Offer): Offer[] {
 
 /** The offer, of those that the budgets can pay for, whose zone has the fewest nodes. */
 export function inEmptiestZone(work: Work, offers: readonly Offer[], pods: number): Offer | undefined {
-  const nodesByZone = work.draft.nodes('every node', LABEL.zone, () => true);
+  const { nodesByZone } = work;
   const affordable = offers.filter((offer) => !work.budgets.blocker(offer, pods));
   return lowest(affordable, ({ site }) => nodesByZone.get(site.zone) ?? 0);
 }

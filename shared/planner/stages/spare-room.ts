@@ -22,6 +22,7 @@ export function spareRoom({ draft }: Work, jobs: readonly Job[]): SpareRoom {
     const { used } = draft.addedTo(host);
     return (
       stage !== 'closed' &&
+      stage !== 'foreseen' &&
       (free.pods ?? 0) - (used.pods ?? 0) >= 1 &&
       (cpu === 0 || (free.cpu ?? 0) - (used.cpu ?? 0) >= cpu) &&
       (memory === 0 || (free.memory ?? 0) - (used.memory ?? 0) >= memory)

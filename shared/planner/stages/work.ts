@@ -1,7 +1,7 @@
 import { LABEL } from '../../model/names.ts';
 import type { Resources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
-import type { Draft } from '../cluster/draft.ts';
+import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, Host } from '../cluster/node.ts';
 import { bump, getOrCreate, sum } from '../collections.ts';
 import type { Ask, Wishes } from '../rules/ask.ts';
@@ -80,6 +80,10 @@ export class Work {
   get budgets(): Budgets {
     this.#budgets ??= this.#makeBudgets();
     return this.#budgets;
+  }
+
+  get nodesByZone(): Tally {
+    return this.draft.nodes('every node', LABEL.zone, ({ stage }) => stage !== 'foreseen');
   }
 
   /** A negative count takes pods back. */
