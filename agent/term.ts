@@ -24,5 +24,6 @@ export function fenced(kube: KubeApi, signal: AbortSignal): KubeApi {
     patch: (ref, patch, subresource) => whileLeading(() => kube.patch(ref, patch, subresource)),
     delete: (ref, options) => whileLeading(() => kube.delete(ref, options)),
     bind: (pod, nodeName) => whileLeading(() => kube.bind(pod, nodeName)),
+    evict: (pod) => whileLeading(() => kube.evict(pod)),
   };
 }

@@ -27,6 +27,13 @@ export interface KubeObject {
   };
 }
 
+export interface ListOptions {
+  readonly limit?: number;
+  readonly continueToken?: string;
+  /** For pods: only those that are bound to this node. */
+  readonly nodeName?: string;
+}
+
 export interface ListPage<Item> {
   readonly items: Item[];
   readonly resourceVersion: string;
@@ -66,10 +73,7 @@ export function unless(...statuses: number[]): (error: unknown) => undefined {
  * The real adapter and the simulated cluster pass one contract suite.
  */
 export interface KubeApi {
-  list<Item extends KubeObject>(
-    resource: Resource,
-    page?: { limit?: number; continueToken?: string },
-  ): Promise<ListPage<Item>>;
+  list<Item extends KubeObject>(resource: Resource, page?: ListOptions): Promise<ListPage<Item>>;
   /** Delivers the changes after `resourceVersion`. Resolves when the server or the signal ends the stream. */
   watch<Item extends KubeObject>(
     resource: Resource,
@@ -85,4 +89,6 @@ export interface KubeApi {
   delete(ref: ObjectRef, options?: { gracePeriodSeconds?: number; uid?: string }): Promise<void>;
   /** `pods/binding`, which checks the uid and nothing about fit. */
   bind(pod: { namespace: string; name: string; uid: string }, nodeName: string): Promise<void>;
+  /** `pods/eviction`. 429: a disruption budget forbids it for now. 500: several budgets select the pod. */
+  evict(pod: { namespace: string; name: string; uid: string }): Promise<void>;
 }

@@ -1,6 +1,14 @@
 import type { IncomingMessage } from 'node:http';
 import { json } from 'node:stream/consumers';
-import { type KubeApi, KubeError, type KubeObject, type ObjectRef, type Resource, type WatchEvent } from './api.ts';
+import {
+  type KubeApi,
+  KubeError,
+  type KubeObject,
+  type ListOptions,
+  type ObjectRef,
+  type Resource,
+  type WatchEvent,
+} from './api.ts';
 import type { Connection } from './connection.ts';
 import { RESOURCES } from './resources.ts';
 import { type Call, IdleError, transport } from './transport.ts';
@@ -49,8 +57,13 @@ export function httpKubeApi(connection: Connection): KubeApi {
     (await json(await send({ method, path, body, idleMs: REQUEST_IDLE_MS }))) as Answer;
 
   return {
-    async list<Item extends KubeObject>(resource: Resource, page: { limit?: number; continueToken?: string } = {}) {
-      const path = withQuery(collectionPath(resource), { limit: page.limit, continue: page.continueToken });
+    async list<Item extends KubeObject>(resource: Resource, page: ListOptions = {}) {
+      const fieldSelector = page.nodeName && `spec.nodeName=${page.nodeName}`;
+      const path = withQuery(collectionPath(resource), {
+        limit: page.limit,
+        continue: page.continueToken,
+        fieldSelector,
+      });
       const { items, metadata } = await call<{
         items: Item[] | null;
         metadata: { resourceVersion: string; continue?: string };
@@ -98,6 +111,15 @@ export function httpKubeApi(connection: Connection): KubeApi {
         kind: 'Binding',
         metadata: { namespace, name, uid },
         target: { apiVersion: 'v1', kind: 'Node', name: nodeName },
+      });
+    },
+
+    async evict({ namespace, name, uid }) {
+      await call('POST', objectPath({ resource: RESOURCES.pods, namespace, name }, 'eviction'), {
+        apiVersion: 'policy/v1',
+        kind: 'Eviction',
+        metadata: { namespace, name },
+        deleteOptions: { preconditions: { uid } },
       });
     },
   };

@@ -1,7 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import { KubeError, type ObjectRef, type Resource } from '../../agent/kube/api.ts';
 import { RESOURCES } from '../../agent/kube/resources.ts';
+import { defined } from '../../shared/kubernetes/metadata.ts';
 import { admitted, defaulted } from './admission.ts';
+import { checkEviction } from './budgets.ts';
 import { mergePatch } from './merge-patch.ts';
 import {
   CRON_JOBS,
@@ -27,6 +29,13 @@ function conflict({ resource, name }: ObjectRef, why: string): KubeError {
 function withStatus(object: Stored, status: unknown): Stored {
   const { status: _replaced, ...rest } = object;
   return status === undefined ? rest : { ...rest, status };
+}
+
+/** A pod's labels and annotations can be written through its status too. */
+function afterStatusPatch({ kind }: Resource, current: Stored, merged: Stored): Stored {
+  const { labels, annotations } = merged.metadata;
+  const metadata = { ...current.metadata, ...(kind === 'Pod' && defined({ labels, annotations })) };
+  return withStatus({ ...current, metadata }, merged.status);
 }
 
 /** The API server's verbs, without the network: the simulated controllers call them directly. */
@@ -91,7 +100,7 @@ export class ApiServer {
     const { resourceVersion, uid } = merged.metadata;
     if (resourceVersion && resourceVersion !== current.metadata.resourceVersion) throw conflict(ref, STALE);
     if (uid !== current.metadata.uid) throw new KubeError(422, 'metadata.uid: field is immutable');
-    if (subresource) return this.update(ref.resource, current, withStatus(current, merged.status)) as Item;
+    if (subresource) return this.update(ref.resource, current, afterStatusPatch(ref.resource, current, merged)) as Item;
     const status = this.#withoutStatus.has(groupKind(ref.resource)) ? merged.status : current.status;
     return this.update(ref.resource, current, withStatus(merged, status)) as Item;
   }
@@ -127,6 +136,12 @@ export class ApiServer {
       };
       this.store.put(ref.resource, { ...object, metadata: { ...object.metadata, ...deletion } });
     }
+  }
+
+  evict({ namespace, name, uid }: { namespace: string; name: string; uid: string }): void {
+    const ref = { resource: RESOURCES.pods, namespace, name };
+    checkEviction(this.store, this.get<Pod>(ref));
+    this.delete(ref, { uid });
   }
 
   bind({ namespace, name, uid }: { namespace?: string; name: string; uid: string }, nodeName: string): void {

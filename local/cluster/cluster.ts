@@ -3,6 +3,9 @@ import { RESOURCES } from '../../agent/kube/resources.ts';
 import { seededRandom } from '../random.ts';
 import { ApiServer } from './api-server.ts';
 import { applyObjects } from './apply.ts';
+import { runAdoption } from './controllers/adoption.ts';
+import { runAttachments } from './controllers/attachments.ts';
+import { runBudgets } from './controllers/budgets.ts';
 import { runClaimControllers } from './controllers/claims.ts';
 import { runDaemonSets } from './controllers/daemon-sets.ts';
 import { runDeployments } from './controllers/deployments.ts';
@@ -13,6 +16,7 @@ import { runStatefulSets } from './controllers/stateful-sets.ts';
 import { kubeApiOf, overTheWire } from './kube-api.ts';
 import type { Draft, Pod, Stored } from './objects.ts';
 import { fakeProvisioner } from './provisioner.ts';
+import { reportedKeys } from './reported-names.ts';
 import { runScheduler } from './scheduler/scheduler.ts';
 import { Timers } from './timers.ts';
 
@@ -28,6 +32,8 @@ export interface SimulatedCluster {
   apply(objects: readonly object[]): Promise<void>;
   /** The stored objects themselves, which must not be changed. */
   objects<Item extends Stored>(resource: Resource): readonly Item[];
+  /** By pod key, the vacant key under which to report a successor. Other pods keep their own. */
+  reportedKeys(): Map<string, string>;
   /** Whether the controllers and the scheduler have nothing to do until something else changes. */
   isIdle(): boolean;
   /** Ends every watch and forgets the history, as a restart of the API server does. */
@@ -44,12 +50,16 @@ export function simulatedCluster({ seed, refuse }: ClusterOptions): SimulatedClu
   const timers = new Timers();
   const context = { server, timers };
   const dumpedNodes = new Set<string>();
+  const givenPods: Draft[] = [];
   runGarbageCollector(context);
   runDeployments(context);
   runReplicaControllers(context);
   runStatefulSets(context);
   runDaemonSets(context);
   runClaimControllers(context);
+  runAdoption(context);
+  runAttachments(context);
+  runBudgets(context);
   runNodeLifecycle(context);
   runDumpedNodes(context, dumpedNodes);
   runScheduler(context, { random, refuse });
@@ -62,9 +72,11 @@ export function simulatedCluster({ seed, refuse }: ClusterOptions): SimulatedClu
     async apply(objects) {
       const drafts = overTheWire<Draft[]>(objects);
       for (const { kind, metadata } of drafts) if (kind === 'Node' && metadata?.name) dumpedNodes.add(metadata.name);
+      for (const draft of drafts) if (draft.kind === 'Pod') givenPods.push({ metadata: draft.metadata });
       applyObjects(server, drafts);
     },
     objects: (resource) => server.store.all(resource),
+    reportedKeys: () => reportedKeys(server.store.all(RESOURCES.pods), givenPods),
     isIdle: () => timers.idle,
     restartApiServer() {
       server.store.forgetHistory();

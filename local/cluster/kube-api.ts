@@ -7,7 +7,7 @@ import {
   type WatchEvent,
 } from '../../agent/kube/api.ts';
 import type { ApiServer } from './api-server.ts';
-import { objectKey, type Stored } from './objects.ts';
+import { objectKey, type Pod, type Stored } from './objects.ts';
 import type { Change } from './store.ts';
 
 const OPEN_LISTS = 100;
@@ -21,13 +21,16 @@ export function overTheWire<Value>(value: unknown): Value {
 function pager(server: ApiServer): KubeApi['list'] {
   const snapshots = new Map<string, ListPage<Stored>>();
   let tokens = 0;
-  const snapshot = (resource: Resource): ListPage<Stored> => ({
-    items: server.store.all(resource).sort((a, b) => (objectKey(a) < objectKey(b) ? -1 : 1)),
+  const snapshot = (resource: Resource, nodeName?: string): ListPage<Stored> => ({
+    items: server.store
+      .all<Pod>(resource)
+      .filter(({ spec }) => !nodeName || spec.nodeName === nodeName)
+      .sort((a, b) => (objectKey(a) < objectKey(b) ? -1 : 1)),
     resourceVersion: server.store.version,
   });
-  return async (resource, { limit, continueToken } = {}) => {
+  return async (resource, { limit, continueToken, nodeName } = {}) => {
     server.requireServed(resource);
-    const rest = continueToken ? snapshots.get(continueToken) : snapshot(resource);
+    const rest = continueToken ? snapshots.get(continueToken) : snapshot(resource, nodeName);
     if (!rest) throw new KubeError(410, 'The provided continue parameter is too old');
     if (!limit || rest.items.length <= limit) return overTheWire(rest);
     snapshots.set(String(++tokens), { ...rest, items: rest.items.slice(limit) });
@@ -81,6 +84,7 @@ export function kubeApiOf(server: ApiServer): { kube: KubeApi; endWatches(): voi
       patch: async (ref, patch, subresource) => overTheWire(server.patch(ref, overTheWire(patch), subresource)),
       delete: async (ref, options) => server.delete(ref, options),
       bind: async (pod, nodeName) => server.bind(pod, nodeName),
+      evict: async (pod) => server.evict(pod),
     },
     endWatches: () => {
       for (const end of watches) end();

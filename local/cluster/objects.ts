@@ -40,6 +40,8 @@ export type StatefulSet = WithSpec<k8s.V1StatefulSet>;
 export type DaemonSet = WithSpec<k8s.V1DaemonSet>;
 export type Job = WithSpec<k8s.V1Job>;
 export type CronJob = WithSpec<k8s.V1CronJob>;
+export type Budget = Stored & Wire<k8s.V1PodDisruptionBudget>;
+export type Attachment = WithSpec<k8s.V1VolumeAttachment>;
 export type Definition = WithSpec<k8s.V1CustomResourceDefinition>;
 
 export const CRON_JOBS: Resource = { apiVersion: 'batch/v1', kind: 'CronJob', plural: 'cronjobs', namespaced: true };

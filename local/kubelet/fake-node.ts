@@ -6,6 +6,7 @@ import type { Taint } from '../../shared/model/taints.ts';
 import type { PatientClient } from '../cluster/client.ts';
 import { type Node, type OwnerReference, timestamp } from '../cluster/objects.ts';
 import type { Machine } from '../machine.ts';
+import { silentStatus } from './break-node.ts';
 import type { Hardware } from './hardware.ts';
 import type { PodRunner } from './pod-runner.ts';
 
@@ -103,7 +104,9 @@ export class FakeNode {
     }
   }
 
+  /** As the cloud controller does, once the node has gone silent. */
   async remove(): Promise<void> {
+    await this.#call((kube) => kube.patch(this.#ref, silentStatus(), 'status'));
     await this.#call((kube) => kube.delete(this.#ref));
   }
 

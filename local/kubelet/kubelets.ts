@@ -6,6 +6,7 @@ import { PatientClient } from '../cluster/client.ts';
 import type { Node, Pod } from '../cluster/objects.ts';
 import type { Machine, MachineListener } from '../machine.ts';
 import { seededRandom } from '../random.ts';
+import { isBroken } from './break-node.ts';
 import { FakeNode } from './fake-node.ts';
 import { hardwareOf, type Quirks } from './hardware.ts';
 import { type LaunchSettings, launchSettings } from './launch-settings.ts';
@@ -107,7 +108,8 @@ export function fakeKubelets(options: KubeletOptions): MachineListener & { stop(
   client.mirror<Node>(RESOURCES.nodes, (object) => {
     const lost = object?.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'Unknown');
     const node = nodes.get(object?.metadata.name);
-    if (lost && node) spawn(node.postStatus());
+    if (object && isBroken(object)) nodes.delete(object.metadata.name);
+    else if (lost && node) spawn(node.postStatus());
   });
 
   return {

@@ -42,7 +42,8 @@ export function runNodeLifecycle({ server, timers }: Context): void {
 export function runDumpedNodes({ server, timers }: Context, dumped: ReadonlySet<string>): void {
   const work = (key: string): void => {
     const pod = server.store.get<Pod>(RESOURCES.pods, key);
-    if (!pod) return;
+    const node = server.store.get<Node>(RESOURCES.nodes, pod?.spec.nodeName ?? '');
+    if (!pod || (node && !isReady(node))) return;
     const ref = refTo(RESOURCES.pods, pod);
     if (pod.metadata.deletionTimestamp) server.delete(ref, { gracePeriodSeconds: 0 });
     else if (!isFinished(pod) && !isReady(pod)) server.patch(ref, { status: runningStatus() }, 'status');
