@@ -1,4 +1,4 @@
-import type { Effect } from '../../shared/ledger/effects.ts';
+import type { Effect } from '../../shared/ledger/effect.ts';
 import { MINUTE_MS } from '../../shared/ledger/time.ts';
 import type { Command } from '../../shared/protocol/commands.ts';
 import type { Outside } from './ports.ts';
@@ -20,6 +20,12 @@ function performOne({ outside, cluster }: Performer, effect: Exclude<Effect, { t
       return outside.resumeWorkflow(effect.taskToken);
     case 'ResolveClass':
       return outside.resolveClass(effect.name, effect.specHash, effect.nodeClass);
+    case 'CallOffWorkflow':
+      return outside.callOffWorkflow(effect.taskToken);
+    case 'RequestProposal':
+      return outside.requestProposal();
+    case 'StartRetire':
+      return outside.startRetire(effect.id, effect.instanceId);
     case 'Terminate':
       return outside.terminate(effect.instanceId);
     case 'DeadLetter':

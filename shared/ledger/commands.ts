@@ -3,13 +3,23 @@ import { eventualLabels } from '../planner/node-model.ts';
 import { poolReports } from '../planner/pools.ts';
 import type { Command, OpenNode, Report } from '../protocol/commands.ts';
 import { classStatusOf } from './classes.ts';
-import { planInput } from './provision.ts';
+import { pauseConditions } from './pauses.ts';
+import { planInput } from './plan-input.ts';
+import { isMoving } from './retirements.ts';
+import { rolloutConditions } from './rollouts.ts';
 import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
 import { highestSequence } from './sync.ts';
+import { MINUTE_MS } from './time.ts';
 
 /** Keeps a report within the size of one message. Nodes beyond it appear when they open. */
 const MAX_REPORTED_NODES = 1000;
-const SHOWN_PHASES = { launching: 'Launching', launched: 'Launched', registered: 'Registered' } as const;
+const HOLD_MS = 10 * MINUTE_MS;
+const SHOWN_PHASES = {
+  launching: 'Launching',
+  launched: 'Launched',
+  registered: 'Registered',
+  holding: 'Registered',
+} as const;
 
 function summaryOf(node: NewNode): Omit<Report['launching'][number], 'phase'> {
   const { id, instanceId, pool, instanceType, zone, capacityType, pricePerHour, reservations } = node;
@@ -21,14 +31,17 @@ export function acknowledgement({ sync }: Ledger): Command {
 }
 
 /** Nothing when its pool or class has been deleted: the agent then opens the node unaided. */
-export function openNode({ view }: Ledger, node: NewNode, { catalog }: Context): OpenNode | undefined {
+export function openNode({ view, moves }: Ledger, node: NewNode, { catalog, nowMs }: Context): OpenNode | undefined {
   const pool = view.pool.get(node.pool);
   if (!pool || !view.nodeClass.has(pool.nodeClass) || node.instanceId === undefined) return undefined;
   return {
     type: 'OpenNode',
     ...summaryOf(node),
     instanceId: node.instanceId,
-    revision: node.revision,
+    // Each time that a replacement's job is sent, it renews or ends the hold.
+    revision: node.revision + (node.moveId ? nowMs : 0),
+    holdUntilMs: isMoving(moves.get(node.moveId ?? ''), nowMs) ? nowMs + HOLD_MS : undefined,
+    canary: node.canary,
     labels: { ...eventualLabels(view, catalog, node), [LABEL.launch]: node.launchId },
     annotations: pool.annotations,
     taints: pool.taints,
@@ -49,7 +62,10 @@ export function reportContent(state: Ledger, context: Context): Omit<Report, 'ty
       code,
       message,
     })),
-    pools: poolReports(planInput(state, context)),
+    pools: poolReports(planInput(state, context)).map((pool) => ({
+      ...pool,
+      conditions: [...pauseConditions(state, pool.name), ...rolloutConditions(state, pool.name)],
+    })),
     classes: inOrder(state.classes).map(([name]) => ({ name, subnets: [], ...statuses.get(name) })),
   };
 }

@@ -1,11 +1,14 @@
+import { adoptNodes } from './adoption.ts';
 import { trackClasses } from './classes.ts';
 import type { LedgerEvent } from './events.ts';
 import { fold } from './evolve.ts';
 import { liftHolds } from './holds.ts';
+import { retireDeletedNodes } from './interruptions.ts';
 import { abandonDeletedNodes, abandonFailedNodes, followNewNodes } from './joining.ts';
 import { retrySilentLaunches } from './launches.ts';
 import { judgeOpenedNodes } from './outcomes.ts';
 import { provision } from './provision.ts';
+import { endMoves, followRetirements } from './retirements.ts';
 import type { Context, Ledger } from './state.ts';
 import { clearSuspects } from './suspects.ts';
 import { isCurrent } from './sync.ts';
@@ -18,6 +21,10 @@ const STAGES: readonly ((state: Ledger, context: Context) => LedgerEvent[])[] = 
   liftHolds,
   abandonFailedNodes,
   abandonDeletedNodes,
+  adoptNodes,
+  retireDeletedNodes,
+  followRetirements,
+  endMoves,
   judgeOpenedNodes,
   clearSuspects,
   provision,

@@ -1,34 +1,21 @@
 import { contentHash } from '../model/hash.ts';
-import type { NodeClass } from '../model/node-classes.ts';
-import type { Command } from '../protocol/commands.ts';
-import type { LaunchRequest } from '../protocol/launch.ts';
 import { awaitsLookup } from './classes.ts';
 import { openNode, reportContent } from './commands.ts';
+import { type Effect, REPEAT_AFTER_MS, sinceSentMs } from './effect.ts';
 import type { LedgerEvent } from './events.ts';
 import { executionName } from './launches.ts';
-import { type Context, hasReached, inOrder, type Ledger, type Letter } from './state.ts';
+import { retireEffects } from './retire-effects.ts';
+import { type Context, hasPassed, inOrder, type Ledger } from './state.ts';
 import { isCurrent } from './sync.ts';
 import { MINUTE_MS, SECOND_MS } from './time.ts';
 
-/** Something that the stored state asks of the outside. Doing it twice is the same as doing it once. */
-export type Effect = { readonly id: string } & (
-  | { readonly type: 'StartLaunch'; readonly request: LaunchRequest }
-  | { readonly type: 'ResumeWorkflow'; readonly taskToken: string }
-  | { readonly type: 'ResolveClass'; readonly name: string; readonly specHash: string; readonly nodeClass: NodeClass }
-  | { readonly type: 'Terminate'; readonly instanceId: string }
-  | { readonly type: 'DeadLetter'; readonly letter: Letter }
-  | { readonly type: 'Command'; readonly command: Command }
-);
-
-/** An effect whose result has not shown by then is sent again. */
-const REPEAT_AFTER_MS = 30 * SECOND_MS;
 const REFRESH_CLASS_MS = 5 * MINUTE_MS;
 const RECHECK_BROKEN_CLASS_MS = MINUTE_MS;
 const REPORT_AT_MOST_EVERY_MS = 2 * SECOND_MS;
 const REPORT_AT_LEAST_EVERY_MS = 5 * MINUTE_MS;
 
-function isDue({ sentAtMs }: Ledger, id: string, nowMs: number): boolean {
-  return nowMs - sentAtMs.get(id, -Infinity) >= REPEAT_AFTER_MS;
+function isDue(state: Ledger, id: string, nowMs: number): boolean {
+  return sinceSentMs(state, id, nowMs) >= REPEAT_AFTER_MS;
 }
 
 function launchStarts(state: Ledger, { nowMs }: Context): Effect[] {
@@ -40,7 +27,7 @@ function launchStarts(state: Ledger, { nowMs }: Context): Effect[] {
 function resumptions({ waits, newNodes }: Ledger): Effect[] {
   const byLaunch = newNodes.groupBy(({ launchId }) => launchId);
   return inOrder(waits)
-    .filter(([, { launchId, stage }]) => byLaunch.get(launchId)?.every((node) => hasReached(node, stage)) ?? true)
+    .filter(([, { launchId, stage }]) => byLaunch.get(launchId)?.every((node) => hasPassed(node, stage)) ?? true)
     .map(([id, { taskToken }]) => ({ type: 'ResumeWorkflow', id, taskToken }));
 }
 
@@ -58,8 +45,9 @@ function lookups(state: Ledger, { nowMs }: Context): Effect[] {
 function openings(state: Ledger, context: Context): Effect[] {
   return inOrder(state.newNodes).flatMap(([nodeId, node]): Effect[] => {
     // With the epoch in the id, an agent that has just taken over gets its jobs at once.
-    const id = `open/${state.sync.epoch}/${nodeId}/${node.revision}`;
-    const command = node.phase === 'registered' && isDue(state, id, context.nowMs) && openNode(state, node, context);
+    const id = `open/${state.sync.epoch}/${nodeId}/${node.revision}/${state.moves.has(node.moveId ?? '')}`;
+    const isGated = node.phase === 'registered' || node.phase === 'holding';
+    const command = isGated && isDue(state, id, context.nowMs) && openNode(state, node, context);
     return command ? [{ type: 'Command', id, command }] : [];
   });
 }
@@ -79,6 +67,7 @@ export function dueEffects(state: Ledger, context: Context): Effect[] {
   return [
     ...launchStarts(state, context),
     ...openings(state, context),
+    ...retireEffects(state, context),
     ...lookups(state, context),
     ...resumptions(state),
     ...inOrder(state.terminations).map(([id, { instanceId }]): Effect => ({ type: 'Terminate', id, instanceId })),

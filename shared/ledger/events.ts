@@ -1,14 +1,16 @@
+import type { Pause, RetireReason } from '../model/disruption.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
 import type { Reservation } from '../model/pods.ts';
-import type { PlannedNode } from '../planner/types.ts';
 import type { FleetResult, LaunchRequest, LaunchStage } from '../protocol/launch.ts';
-import type { HoldRecord, Suspect, Verdict, WorkflowWait } from './state.ts';
+import type { MoveRecord, RetireWait, Retiring, Review, Rollout, Shunning } from './move-state.ts';
+import type { HoldRecord, Instance, Suspect, Verdict, WantedNode, WorkflowWait } from './state.ts';
 import type { ReceivedBatch } from './sync.ts';
 
 interface LaunchedNode {
   readonly id: string;
   readonly instanceId: string;
   readonly instanceType: string;
+  readonly imageId?: string;
   readonly pricePerHour: number;
 }
 
@@ -23,10 +25,11 @@ type Fact =
   | { type: 'EffectsSent'; ids: string[]; reportId?: string };
 
 type NodeEvent =
-  | { type: 'LaunchRequested'; request: LaunchRequest; nodes: (PlannedNode & { id: string })[] }
+  | { type: 'LaunchRequested'; request: LaunchRequest; template: string; nodes: (WantedNode & { id: string })[] }
   | { type: 'LaunchRetried'; launchId: string; startAtMs: number; cause: string }
   | { type: 'RoomReserved'; nodeId: string; reservations: readonly Reservation[] }
   | { type: 'NodeRegistered'; nodeId: string; nodeName: string }
+  | { type: 'NodeHolding'; nodeId: string; holding: boolean }
   | { type: 'NodeOpened'; nodeId: string }
   | { type: 'NodeSettled'; nodeId: string }
   | { type: 'InstanceAbandoned'; nodeId: string; instanceId: string; reason: string }
@@ -48,7 +51,23 @@ type SetupEvent =
   | { type: 'HoldPlaced'; key: string; hold: HoldRecord }
   | { type: 'HoldLifted'; key: string };
 
-export type LedgerEvent = Readonly<Fact | NodeEvent | PodEvent | SetupEvent>;
+type Leaver = Pick<Retiring, 'nodeName' | 'pool' | 'doomed' | 'expected' | 'only'> & { instanceId: string };
+
+export type MoveEvent =
+  | { type: 'FleetReviewed'; review: Review }
+  | { type: 'MoveStarted'; moveId: string; move: Omit<MoveRecord, 'progressAtMs' | 'hasEvicted'>; nodes: Leaver[] }
+  | { type: 'MoveDeclined'; reason: RetireReason; nodeNames: string[]; objection: string }
+  | { type: 'MoveEnded'; moveId: string }
+  | { type: 'DrainOrdered'; instanceId: string; expected: Reservation[]; forceAtMs?: number }
+  | { type: 'NodeDrained'; instanceId: string }
+  | { type: 'NodeReleased'; instanceId: string; cause: string; shunning?: Shunning }
+  | { type: 'InstanceTerminated'; instanceId: string }
+  | { type: 'InstanceAdopted'; instanceId: string; instance: Instance }
+  | { type: 'CanaryJudged'; key: string; rollout: Omit<Rollout, 'atMs'> }
+  | { type: 'PauseSet'; pool: string; pause: Pause | null; askedAtMs: number }
+  | { type: 'RetireWaiting'; wait: RetireWait };
+
+export type LedgerEvent = Readonly<Fact | NodeEvent | PodEvent | SetupEvent | MoveEvent>;
 
 /** One append: the events of one step, and its time. */
 export interface LogRecord {

@@ -1,7 +1,8 @@
 import type { Reservation } from '../model/pods.ts';
 import { bump } from '../planner/collections.ts';
 import type { EventOf } from './events.ts';
-import { hasReached, type Ledger, type NewNode } from './state.ts';
+import { instanceGone } from './evolve-moves.ts';
+import { hasPassed, type Ledger, type NewNode } from './state.ts';
 
 function withNode(state: Ledger, nodeId: string, change: (node: NewNode) => Partial<NewNode>): Ledger {
   const node = state.newNodes.get(nodeId);
@@ -12,8 +13,20 @@ export function advanced(state: Ledger, nodeId: string, change: Partial<NewNode>
   return withNode(state, nodeId, () => ({ ...change, phaseAtMs: atMs, overdue: false }));
 }
 
-export function launchRequested(state: Ledger, { request, nodes }: EventOf<'LaunchRequested'>, atMs: number): Ledger {
-  const start = { launchId: request.id, plannedAtMs: atMs, phase: 'launching', phaseAtMs: atMs, revision: 1 } as const;
+export function launchRequested(
+  state: Ledger,
+  { request, template, nodes }: EventOf<'LaunchRequested'>,
+  atMs: number,
+): Ledger {
+  const origin = { pool: request.pool, template, subnetId: request.subnetId };
+  const start = {
+    launchId: request.id,
+    origin,
+    plannedAtMs: atMs,
+    phase: 'launching',
+    phaseAtMs: atMs,
+    revision: 1,
+  } as const;
   return {
     ...state,
     launchCount: state.launchCount + 1,
@@ -36,13 +49,18 @@ export function launchRetried(state: Ledger, { launchId, startAtMs }: EventOf<'L
 export function fleetAnswered(state: Ledger, { launchId, nodes }: EventOf<'FleetAnswered'>, atMs: number): Ledger {
   const unfilled = state.launches.get(launchId)?.nodeIds.slice(nodes.length) ?? [];
   return nodes.reduce<Ledger>(
-    (before, node) => advanced(before, node.id, { ...node, phase: 'launched', alternatives: [] }, atMs),
+    (before, { imageId, ...node }) =>
+      withNode(
+        advanced(before, node.id, { ...node, phase: 'launched', alternatives: [] }, atMs),
+        node.id,
+        ({ origin }) => ({ origin: { ...origin, imageId } }),
+      ),
     { ...state, launches: state.launches.delete(launchId), newNodes: state.newNodes.deleteAll(unfilled) },
   );
 }
 
 export function deadlineMissed(state: Ledger, { launchId, stage }: EventOf<'DeadlineMissed'>): Ledger {
-  const isLate = (node: NewNode): boolean => node.launchId === launchId && !hasReached(node, stage);
+  const isLate = (node: NewNode): boolean => node.launchId === launchId && !hasPassed(node, stage);
   return { ...state, newNodes: state.newNodes.map((node) => (isLate(node) ? { ...node, overdue: true } : node)) };
 }
 
@@ -66,21 +84,20 @@ export function opened(state: Ledger, { nodeId }: EventOf<'NodeOpened'>, atMs: n
   return advanced({ ...state, openedAtMs }, nodeId, { phase: 'opened' }, atMs);
 }
 
-export function settled(state: Ledger, { nodeId }: EventOf<'NodeSettled'>): Ledger {
-  const { instanceId, nodeName } = state.newNodes.get(nodeId) ?? {};
+export function settled(state: Ledger, { nodeId }: EventOf<'NodeSettled'>, atMs: number): Ledger {
+  const { instanceId, nodeName, origin, moveId } = state.newNodes.get(nodeId) ?? {};
   if (instanceId === undefined || nodeName === undefined) return state;
   return {
     ...state,
     newNodes: state.newNodes.delete(nodeId),
-    instances: state.instances.set(instanceId, { nodeId, nodeName }),
+    instances: state.instances.set(instanceId, { nodeId, nodeName, origin, refilledAtMs: moveId ? atMs : undefined }),
   };
 }
 
-export function abandoned(state: Ledger, { nodeId, instanceId }: EventOf<'InstanceAbandoned'>): Ledger {
+export function abandoned(state: Ledger, { nodeId, instanceId }: EventOf<'InstanceAbandoned'>, atMs: number): Ledger {
   return {
-    ...state,
+    ...instanceGone(state, instanceId, atMs),
     newNodes: state.newNodes.delete(nodeId),
-    instances: state.instances.delete(instanceId),
     terminations: state.terminations.set(`terminate/${instanceId}`, { instanceId }),
   };
 }

@@ -1,6 +1,7 @@
 import { contentHash } from '../model/hash.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
 import type { EventOf, LedgerEvent, LogRecord } from './events.ts';
+import { evolveMove, podsChangedAt } from './evolve-moves.ts';
 import * as nodes from './evolve-nodes.ts';
 import type { Ledger } from './state.ts';
 import { applyBatch } from './sync.ts';
@@ -12,10 +13,16 @@ const SETUP_KINDS = ['pool', 'nodeClass', 'overlay', 'daemonSet', 'claim', 'volu
 const SENT_MEMORY_MS = 10 * MINUTE_MS;
 const LETTER_QUIET_MS = HOUR_MS;
 
-function batchReceived(state: Ledger, { batch }: EventOf<'BatchReceived'>): Ledger {
+function batchReceived(state: Ledger, { batch }: EventOf<'BatchReceived'>, atMs: number): Ledger {
   const { sync, view } = applyBatch(state, batch);
   const setupChanged = SETUP_KINDS.some((kind) => view[kind] !== state.view[kind]);
-  return { ...state, sync, view, setupRevision: state.setupRevision + Number(setupChanged) };
+  return {
+    ...state,
+    sync,
+    view,
+    podsChangedAtMs: podsChangedAt(state, view, atMs),
+    setupRevision: state.setupRevision + Number(setupChanged),
+  };
 }
 
 function classResolved(state: Ledger, { name, status }: EventOf<'ClassResolved'>, atMs: number): Ledger {
@@ -34,6 +41,7 @@ function effectsSent(state: Ledger, { ids, reportId }: EventOf<'EffectsSent'>, a
   return {
     ...state,
     waits: state.waits.deleteAll(ids),
+    retireWaits: state.retireWaits.deleteAll(ids),
     letters: state.letters.deleteAll(ids),
     terminations: state.terminations.deleteAll(ids),
     sentAtMs: state.sentAtMs.filter((sentAtMs) => atMs - sentAtMs < SENT_MEMORY_MS).merge(ids.map((id) => [id, atMs])),
@@ -62,7 +70,7 @@ function verdictLifted(state: Ledger, { key }: EventOf<'VerdictLifted'>, atMs: n
 export function evolve(state: Ledger, event: LedgerEvent, atMs: number): Ledger {
   switch (event.type) {
     case 'BatchReceived':
-      return batchReceived(state, event);
+      return batchReceived(state, event, atMs);
     case 'ClassChanged':
       return { ...state, classes: state.classes.set(event.name, { specHash: event.specHash, changedAtMs: atMs }) };
     case 'ClassResolved':
@@ -89,12 +97,14 @@ export function evolve(state: Ledger, event: LedgerEvent, atMs: number): Ledger 
       return nodes.roomReserved(state, event);
     case 'NodeRegistered':
       return nodes.advanced(state, event.nodeId, { phase: 'registered', nodeName: event.nodeName }, atMs);
+    case 'NodeHolding':
+      return nodes.advanced(state, event.nodeId, { phase: event.holding ? 'holding' : 'registered' }, atMs);
     case 'NodeOpened':
       return nodes.opened(state, event, atMs);
     case 'NodeSettled':
-      return nodes.settled(state, event);
+      return nodes.settled(state, event, atMs);
     case 'InstanceAbandoned':
-      return nodes.abandoned(state, event);
+      return nodes.abandoned(state, event, atMs);
     case 'NodeWentMissing':
       return nodes.missingSince(state, event.instanceId, atMs);
     case 'NodeReturned':
@@ -115,7 +125,7 @@ export function evolve(state: Ledger, event: LedgerEvent, atMs: number): Ledger 
     case 'VerdictLifted':
       return verdictLifted(state, event, atMs);
     default:
-      throw new Error(`The log holds an event of unknown type ${(event satisfies never as LedgerEvent).type}`);
+      return evolveMove(state, event, atMs);
   }
 }
 

@@ -5,11 +5,12 @@ import type { LedgerEvent } from './events.ts';
 import { type Context, type HoldRecord, hasReached, inOrder, type Ledger, type NewNode } from './state.ts';
 import { backoffMs, HOUR_MS, MINUTE_MS, SECOND_MS } from './time.ts';
 
-type Scope = Pick<Hold, 'pool' | 'instanceType' | 'zone' | 'capacityType' | 'code'>;
+type Scope = Pick<HoldRecord, 'pool' | 'instanceType' | 'zone' | 'capacityType' | 'code'>;
 type FleetError = FleetResult['errors'][number];
 
-const PAUSES: Readonly<Record<Hold['code'], { firstMs: number; longestMs: number }>> = {
+const PAUSES: Readonly<Record<HoldRecord['code'], { firstMs: number; longestMs: number }>> = {
   'no-capacity': { firstMs: 3 * MINUTE_MS, longestMs: 3 * MINUTE_MS },
+  reclaimed: { firstMs: 15 * MINUTE_MS, longestMs: 15 * MINUTE_MS },
   'launch-failing': { firstMs: 10 * SECOND_MS, longestMs: 5 * MINUTE_MS },
   'nodes-not-joining': { firstMs: 5 * MINUTE_MS, longestMs: 2 * HOUR_MS },
 };
@@ -98,6 +99,15 @@ export function holdAfterFailedBoot(state: Ledger, node: NewNode, reason: string
   return place(state, { code: 'nodes-not-joining', pool, ...(othersJoin && { zone }) }, reason, nowMs);
 }
 
+export function holdAfterReclaim(
+  state: Ledger,
+  { instanceType, zone }: Omit<Scope, 'code'>,
+  nowMs: number,
+): LedgerEvent[] {
+  const reason = `EC2 has lately been reclaiming spot ${instanceType} in ${zone}`;
+  return place(state, { code: 'reclaimed', instanceType, zone, capacityType: 'spot' }, reason, nowMs);
+}
+
 function covers(hold: HoldRecord, node: NewNode): boolean {
   const fields = ['pool', 'instanceType', 'zone', 'capacityType'] as const;
   return fields.every((field) => hold[field] === undefined || hold[field] === node[field]);
@@ -105,9 +115,9 @@ function covers(hold: HoldRecord, node: NewNode): boolean {
 
 function isOver(state: Ledger, hold: HoldRecord, nowMs: number): boolean {
   if (hold.pool !== undefined && hold.blamed !== configurationOf(state, hold.pool)) return true;
-  if (hold.code === 'no-capacity') return nowMs >= hold.untilMs;
+  if (hold.code === 'no-capacity' || hold.code === 'reclaimed') return nowMs >= hold.untilMs;
   const probeOpened = state.newNodes.some(
-    (node) => node.phase === 'opened' && node.plannedAtMs > hold.placedAtMs && covers(hold, node),
+    (node) => hasReached(node, 'holding') && node.plannedAtMs > hold.placedAtMs && covers(hold, node),
   );
   return probeOpened || nowMs - hold.untilMs > 24 * HOUR_MS;
 }
@@ -123,7 +133,7 @@ export function activeHolds(state: Ledger, nowMs: number): Hold[] {
   return inOrder(state.holds).flatMap(([, hold]): Hold[] => {
     if (nowMs < hold.untilMs) return [{ ...hold, newNodes: 0 }];
     if (hold.code !== 'nodes-not-joining') return [];
-    const isProbing = state.newNodes.some((node) => !hasReached(node, 'opened') && covers(hold, node));
+    const isProbing = state.newNodes.some((node) => !hasReached(node, 'holding') && covers(hold, node));
     return [{ ...hold, newNodes: isProbing ? 0 : 1 }];
   });
 }

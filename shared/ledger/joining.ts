@@ -5,6 +5,7 @@ import { byIdentity } from '../planner/collections.ts';
 import { STAGE_DEADLINE_SECONDS } from '../protocol/launch.ts';
 import type { LedgerEvent } from './events.ts';
 import { holdAfterFailedBoot } from './holds.ts';
+import { loseReplacement } from './retirements.ts';
 import { type Context, type Instance, inOrder, type Ledger, type NewNode } from './state.ts';
 import { MINUTE_MS, SECOND_MS } from './time.ts';
 
@@ -26,7 +27,7 @@ function isSteady({ sync }: Ledger): boolean {
   return sync.observedAtMs - sync.steadySinceMs >= STEADY_MS;
 }
 
-function mayHoldWorkloads(view: ClusterView, nodeName: string): boolean {
+export function mayHoldWorkloads(view: ClusterView, nodeName: string): boolean {
   return (
     podsOn(view, nodeName).some((pod) => !isDaemon(pod)) || view.unreadable.some((one) => one.nodeName === nodeName)
   );
@@ -38,8 +39,12 @@ export function followNewNodes({ newNodes, view }: Ledger): LedgerEvent[] {
     const nodeName = instanceId === undefined ? undefined : nodeNameOf(view, instanceId);
     if (nodeName === undefined || phase === 'opened') return [];
     const registered: LedgerEvent[] = phase === 'launched' ? [{ type: 'NodeRegistered', nodeId, nodeName }] : [];
-    const { gated, ready } = view.node.get(nodeName) ?? {};
-    return ready && !gated ? [...registered, { type: 'NodeOpened', nodeId }] : registered;
+    const { gated, ready, holding = false } = view.node.get(nodeName) ?? {};
+    if (ready && !gated) return [...registered, { type: 'NodeOpened', nodeId }];
+    const holds = holding && ready === true;
+    return holds === (phase === 'holding')
+      ? registered
+      : [...registered, { type: 'NodeHolding', nodeId, holding: holds }];
   });
 }
 
@@ -63,7 +68,7 @@ function whyNotOpen(state: Ledger, node: NewNode, registered: Node | undefined):
 function giveUp(state: Ledger, node: NewNode, instanceId: string, nowMs: number): LedgerEvent[] {
   const { id: nodeId, nodeName } = node;
   const registered = state.view.node.get(nodeNameOf(state.view, instanceId) ?? '');
-  const vanished = node.phase === 'registered' && !registered;
+  const vanished = (node.phase === 'registered' || node.phase === 'holding') && !registered;
   if (!vanished && !isOverdue(node, nowMs)) return [];
   if (nodeName !== undefined && mayHoldWorkloads(state.view, nodeName)) return [{ type: 'NodeSettled', nodeId }];
   const fault = vanished ? 'left the cluster before it was ready' : whyNotOpen(state, node, registered);
@@ -71,6 +76,7 @@ function giveUp(state: Ledger, node: NewNode, instanceId: string, nowMs: number)
   return [
     { type: 'InstanceAbandoned', nodeId, instanceId, reason },
     ...holdAfterFailedBoot(state, node, reason, nowMs),
+    ...loseReplacement(state, node, reason, nowMs),
   ];
 }
 

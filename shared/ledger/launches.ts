@@ -1,11 +1,12 @@
 import { contentHash } from '../model/hash.ts';
 import { GATE_TAINT, LABEL } from '../model/names.ts';
 import { classOf, commonLabels } from '../planner/node-model.ts';
-import type { PlannedNode } from '../planner/types.ts';
 import type { LaunchRequest } from '../protocol/launch.ts';
 import { classStatusOf } from './classes.ts';
+import { templateOf } from './drift.ts';
 import type { LedgerEvent } from './events.ts';
-import { type Context, inOrder, type Launch, type Ledger } from './state.ts';
+import { lastGoodImages } from './rollouts.ts';
+import { type Context, inOrder, type Launch, type Ledger, type WantedNode } from './state.ts';
 import { backoffMs, MINUTE_MS, SECOND_MS } from './time.ts';
 
 /** Longer than the workflow's own retries, so only a lost execution reaches it. */
@@ -27,7 +28,7 @@ export function retrySilentLaunches({ launches }: Ledger, { nowMs }: Context): L
     .map(([, launch]) => retryLaunch(launch, 'its workflow did not answer', nowMs));
 }
 
-function requestFor(state: Ledger, id: string, node: PlannedNode, count: number): LaunchRequest {
+function requestFor(state: Ledger, id: string, node: WantedNode, count: number): LaunchRequest {
   const pool = state.view.pool.get(node.pool);
   const nodeClass = pool && classOf(state.view, pool);
   const [subnet] = (classStatusOf(state).get(pool?.nodeClass ?? '')?.subnets ?? [])
@@ -44,17 +45,18 @@ function requestFor(state: Ledger, id: string, node: PlannedNode, count: number)
     subnetId: subnet.id,
     capacityType: node.capacityType,
     instanceTypes: [node.instanceType, ...node.alternatives],
+    imageIds: node.canary ? undefined : lastGoodImages(state, node.pool),
     labels: { ...commonLabels(state.view, node), [LABEL.launch]: id },
     taints: [...pool.taints, ...pool.startupTaints, GATE_TAINT],
   };
 }
 
 /** Nodes that ask the same of EC2 share one call, as its rate limits are low. */
-export function requestLaunches(state: Ledger, planned: readonly PlannedNode[], context: Context): LedgerEvent[] {
-  const batches = new Map<string, [PlannedNode, ...PlannedNode[]]>();
+export function requestLaunches(state: Ledger, planned: readonly WantedNode[], context: Context): LedgerEvent[] {
+  const batches = new Map<string, [WantedNode, ...WantedNode[]]>();
   for (const node of planned) {
     const { pool, instanceType, zone, capacityType, chosenLabels, alternatives } = node;
-    const key = JSON.stringify([pool, instanceType, zone, capacityType, chosenLabels, alternatives]);
+    const key = JSON.stringify([pool, instanceType, zone, capacityType, chosenLabels, alternatives, node.canary]);
     if (!batches.get(key)?.push(node)) batches.set(key, [node]);
   }
   return [...batches.values()].map((nodes, index) => {
@@ -63,6 +65,7 @@ export function requestLaunches(state: Ledger, planned: readonly PlannedNode[], 
     return {
       type: 'LaunchRequested',
       request: requestFor(state, id, nodes[0], nodes.length),
+      template: templateOf(state.view, nodes[0].pool) ?? '',
       nodes: nodes.map((node, slot) => ({ ...node, id: `${node.pool}-${contentHash([id, slot]).slice(0, 10)}` })),
     };
   });

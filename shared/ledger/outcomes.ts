@@ -5,6 +5,7 @@ import { bump } from '../planner/collections.ts';
 import { liveChecker } from '../planner/live-check.ts';
 import type { LedgerEvent } from './events.ts';
 import { type PendingGroup, pendingGroups } from './pending.ts';
+import { isMoving } from './retirements.ts';
 import { type Context, hasReached, inOrder, type Ledger, type NewNode, type Suspect } from './state.ts';
 import { heldOn, poolsHash, suspectKey } from './suspects.ts';
 import { SECOND_MS } from './time.ts';
@@ -99,9 +100,16 @@ function awaitsItsRound(
   nodeName: string,
   refused: readonly Shortfall[],
 ): boolean {
-  if (!newNodes.some((other) => !hasReached(other, 'opened') && other.plannedAtMs <= node.plannedAtMs)) return false;
+  if (!newNodes.some((other) => !hasReached(other, 'holding') && other.plannedAtMs <= node.plannedAtMs)) return false;
   const checker = liveChecker(view);
   return refused.some(({ pending }) => checker.refusal(pending.example.key, nodeName) !== undefined);
+}
+
+/** A replacement keeps its reservations until its pods have come, and a canary until it has been judged. */
+function awaitsItsMove({ view, moves }: Ledger, node: NewNode, nowMs: number): boolean {
+  if (!isMoving(moves.get(node.moveId ?? ''), nowMs)) return false;
+  const bound = podsOn(view, node.nodeName ?? '').countBy(groupOf);
+  return node.canary === true || node.reservations.some(({ group, count }) => bound.get(group, 0) < count);
 }
 
 /** Checks each opened node against what it was launched for. */
@@ -115,6 +123,7 @@ export function judgeOpenedNodes(state: Ledger, { nowMs }: Context): LedgerEvent
     const { ready, cordoned } = state.view.node.get(nodeName) ?? {};
     // A node that broke or was cordoned says nothing about its pods.
     if (!ready || cordoned) return [settled];
+    if (awaitsItsMove(state, node, nowMs)) return [];
     const refused = shortfallsOf(state.view, node).filter(
       ({ group, pending }) => pending.keys.length > (awaited.get(group) ?? 0),
     );

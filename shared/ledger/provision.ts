@@ -1,24 +1,16 @@
 import { plan } from '../planner/plan.ts';
-import type { Plan, PlanInput, Restriction } from '../planner/types.ts';
-import { awaitsLookup, classStatusOf } from './classes.ts';
+import type { Plan, Restriction } from '../planner/types.ts';
+import { awaitsLookup } from './classes.ts';
+import { orderDrains } from './drains.ts';
 import type { LedgerEvent } from './events.ts';
-import { activeHolds } from './holds.ts';
 import { idleRoomRestrictions, watchIdleRoom } from './idle-room.ts';
 import { requestLaunches } from './launches.ts';
-import { type Context, inOrder, type Ledger } from './state.ts';
+import { pendingGroups } from './pending.ts';
+import { planInput } from './plan-input.ts';
+import { asReplacements, callOffDearMoves, viewToPlanOn } from './replacements.ts';
+import type { Context, Ledger } from './state.ts';
 import { refusedWorkloads, suspectRestrictions } from './suspects.ts';
 import { reviseVerdicts, standingQuarantines } from './verdicts.ts';
-
-export function planInput(state: Ledger, { catalog, clusterLimits, nowMs }: Context): PlanInput {
-  return {
-    view: state.view,
-    catalog,
-    clusterLimits,
-    classStatus: classStatusOf(state),
-    incoming: inOrder(state.newNodes).map(([, node]) => node),
-    holds: activeHolds(state, nowMs),
-  };
-}
 
 /** Only a node that is still gated can hold room for a pod. */
 function reserveRoom({ newNodes }: Ledger, { place }: Plan): LedgerEvent[] {
@@ -39,11 +31,17 @@ export function provision(state: Ledger, context: Context): LedgerEvent[] {
     ...suspectRestrictions(state, nowMs),
     ...standing.flatMap(({ groups }) => groups.map((group) => [group, { maxPods: 0 }] as const)),
   ]);
-  const planned = plan({ ...planInput(state, context), restrictions });
+  const planned = plan({ ...planInput(state, context), view: viewToPlanOn(state), restrictions });
+  const wanted = asReplacements(state, planned);
+  const calledOff = callOffDearMoves(state, wanted, nowMs);
+  // The plan is for pods that now stay where they are. The next step makes another.
+  if (calledOff.length > 0) return calledOff;
+  const pending = planned.unplaced.filter(({ pods }) => pods.some(({ group }) => pendingGroups(state.view).has(group)));
   return [
-    ...requestLaunches(state, planned.launch, context),
+    ...requestLaunches(state, wanted, context),
+    ...orderDrains(state, planned, restrictions, context),
     ...reserveRoom(state, planned),
     ...watchIdleRoom(state, planned),
-    ...reviseVerdicts(state, [...planned.unplaced, ...refusedWorkloads(state)], standing, nowMs),
+    ...reviseVerdicts(state, [...pending, ...refusedWorkloads(state)], standing, nowMs),
   ];
 }

@@ -4,21 +4,23 @@ import type { InboxMessage } from '../protocol/inbox.ts';
 import type { FleetResult } from '../protocol/launch.ts';
 import type { LedgerEvent } from './events.ts';
 import { holdsAfterAnswer } from './holds.ts';
+import { interrupt, noteTermination } from './interruptions.ts';
 import { executionName, retryLaunch } from './launches.ts';
+import { considerProposal } from './proposal.ts';
 import type { Context, Ledger } from './state.ts';
 import { isWanted } from './sync.ts';
 
 function fleetAnswered(state: Ledger, launchId: string, result: FleetResult, context: Context): LedgerEvent[] {
   const launch = state.launches.get(launchId);
   if (!launch) return [];
-  const nodes = result.instances.flatMap(({ instanceId, instanceType }, index) => {
+  const nodes = result.instances.flatMap(({ instanceId, instanceType, imageId }, index) => {
     const node = state.newNodes.get(launch.nodeIds[index] ?? '');
     if (!node) return [];
     const pricePerHour =
       instanceType === node.instanceType
         ? node.pricePerHour
         : priceOf(state.view, context.catalog, { ...node, instanceType });
-    return [{ id: node.id, instanceId, instanceType, pricePerHour }];
+    return [{ id: node.id, instanceId, instanceType, imageId, pricePerHour }];
   });
   return [
     { type: 'FleetAnswered', launchId, nodes, errors: result.errors },
@@ -51,6 +53,22 @@ export function receive(state: Ledger, message: InboxMessage, context: Context):
     }
     case 'DeadlineMissed':
       return [{ type: 'DeadlineMissed', launchId: message.launchId, stage: message.stage }];
+    case 'Proposal':
+      return considerProposal(state, message.proposal, message.basedOnMs, context);
+    case 'Interruption':
+      return interrupt(state, message.instanceId, message.kind, context.nowMs);
+    case 'InstanceTerminated':
+      return noteTermination(state, message.instanceId);
+    case 'RetireWaiting': {
+      const { instanceId, stage, taskToken } = message;
+      return [{ type: 'RetireWaiting', wait: { instanceId, stage, taskToken } }];
+    }
+    case 'Pause': {
+      const { pool = '', pause, atMs } = message;
+      return atMs > (state.pauses.get(pool)?.atMs ?? -Infinity)
+        ? [{ type: 'PauseSet', pool, pause, askedAtMs: atMs }]
+        : [];
+    }
     case 'LaunchInterrupted': {
       const launch = state.launches.get(message.launchId);
       const isLatest = launch !== undefined && executionName(launch) === message.execution;

@@ -3,8 +3,9 @@ import type { Catalog } from '../model/catalog.ts';
 import { type ClusterView, emptyView } from '../model/cluster-view.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
 import { sortedEntries } from '../planner/collections.ts';
-import type { ClusterLimits, Hold, IncomingNode } from '../planner/types.ts';
+import type { ClusterLimits, Hold, IncomingNode, PlannedNode } from '../planner/types.ts';
 import type { LaunchRequest, LaunchStage } from '../protocol/launch.ts';
+import type { MoveTables, Review } from './move-state.ts';
 import { type Sync, unsynced } from './sync.ts';
 
 export interface ClassRecord {
@@ -22,12 +23,27 @@ export interface Launch {
   readonly startAtMs: number;
 }
 
-export const PHASES = ['launching', 'launched', 'registered', 'opened'] as const;
+export const PHASES = ['launching', 'launched', 'registered', 'holding', 'opened'] as const;
 export type Phase = (typeof PHASES)[number];
 
+/** A planned node, which may be a replacement. */
+export interface WantedNode extends PlannedNode {
+  readonly moveId?: string;
+  readonly canary?: boolean;
+}
+
+/** What an instance was launched from, to tell when it has drifted. */
+export interface Origin {
+  readonly pool: string;
+  readonly template: string;
+  readonly subnetId: string;
+  readonly imageId?: string;
+}
+
 /** A node from its plan until we know whether it took its pods. */
-export interface NewNode extends IncomingNode {
+export interface NewNode extends IncomingNode, WantedNode {
   readonly launchId: string;
+  readonly origin: Origin;
   readonly plannedAtMs: number;
   readonly phase: Phase;
   readonly phaseAtMs: number;
@@ -41,6 +57,10 @@ export interface NewNode extends IncomingNode {
 export interface Instance {
   readonly nodeId: string;
   readonly nodeName: string;
+  /** Absent for an adopted node. */
+  readonly origin?: Origin;
+  /** When a move launched it. */
+  readonly refilledAtMs?: number;
   readonly missingSinceMs?: number;
 }
 
@@ -51,6 +71,7 @@ export interface WorkflowWait {
 }
 
 export interface HoldRecord extends Omit<Hold, 'newNodes'> {
+  readonly code: Exclude<Hold['code'], 'paused'>;
   readonly placedAtMs: number;
   readonly untilMs: number;
   readonly failures: number;
@@ -101,7 +122,7 @@ export interface Letter {
   readonly pods: readonly string[];
 }
 
-interface TableValues {
+interface TableValues extends MoveTables {
   classes: ClassRecord;
   launches: Launch;
   newNodes: NewNode;
@@ -136,6 +157,7 @@ export interface Ledger extends Tables {
   /** Counts changes to what a quarantine can depend on. */
   readonly setupRevision: number;
   readonly launchCount: number;
+  readonly review?: Review;
   readonly lastReport?: { readonly id: string; readonly atMs: number };
 }
 
@@ -154,6 +176,14 @@ export const emptyTables: Tables = {
   letters: FrozenMap(),
   terminations: FrozenMap(),
   sentAtMs: FrozenMap(),
+  moves: FrozenMap(),
+  retiring: FrozenMap(),
+  shunned: FrozenMap(),
+  goneAtMs: FrozenMap(),
+  podsChangedAtMs: FrozenMap(),
+  rollouts: FrozenMap(),
+  pauses: FrozenMap(),
+  retireWaits: FrozenMap(),
 };
 
 export const emptyLedger: Ledger = {
@@ -179,4 +209,9 @@ export function inOrder<Value>(table: FrozenMap<string, Value>): [string, Value]
 
 export function hasReached(node: NewNode, phase: Phase): boolean {
   return PHASES.indexOf(node.phase) >= PHASES.indexOf(phase);
+}
+
+/** A replacement that holds its room has done all that its launch asks of it. */
+export function hasPassed(node: NewNode, stage: LaunchStage): boolean {
+  return hasReached(node, stage === 'opened' ? 'holding' : stage);
 }

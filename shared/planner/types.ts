@@ -34,7 +34,7 @@ export interface Hold {
   readonly capacityType?: CapacityType;
   /** How many new nodes may match: 0, or 1 for a probe. */
   readonly newNodes: number;
-  readonly code: 'no-capacity' | 'launch-failing' | 'nodes-not-joining';
+  readonly code: 'no-capacity' | 'launch-failing' | 'nodes-not-joining' | 'reclaimed' | 'paused';
   /** A sentence for explanations. */
   readonly reason: string;
 }

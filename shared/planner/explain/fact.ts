@@ -28,6 +28,8 @@ export const VERDICTS = {
   'no-capacity': 'EC2 has no capacity for the nodes that could hold it',
   'launch-failing': 'launches of the nodes that could hold it are failing',
   'nodes-not-joining': 'the nodes that could hold it are not joining the cluster',
+  reclaimed: 'EC2 has been reclaiming the spot nodes that could hold it',
+  paused: 'launches are paused',
   deferred: 'this plan has no room for it, and the next one will try again',
   'planner-error': 'the planner failed on it',
 } as const;

@@ -1,0 +1,55 @@
+import { poolOf } from '../disruption/fleet.ts';
+import type { ClusterView } from '../model/cluster-view.ts';
+import { contentHash } from '../model/hash.ts';
+import { labelValue, satisfies } from '../model/labels.ts';
+import type { NodeClass } from '../model/node-classes.ts';
+import type { Node } from '../model/nodes.ts';
+import type { Pool } from '../model/pools.ts';
+import { whileUnchanged } from '../planner/collections.ts';
+import { classStatusOf } from './classes.ts';
+import type { Instance, Ledger } from './state.ts';
+
+/**
+ * The fields that shape a node and cannot be read back from it. Adding one changes every hash and so replaces every
+ * node of every user: a new field belongs here only while it is absent by default.
+ */
+function shaping(pool: Pool, nodeClass: NodeClass): unknown[] {
+  const { amiFamily, role, instanceProfile, disks, instanceStoreRaid, prefixDelegation, userDataHash, tags } =
+    nodeClass;
+  const { metadataOptions, associatePublicIPAddress, detailedMonitoring, context } = nodeClass;
+  return [
+    [pool.labels, pool.annotations, pool.taints, pool.startupTaints, pool.kubelet ?? nodeClass.kubelet],
+    { amiFamily, role, instanceProfile, disks, instanceStoreRaid, prefixDelegation, userDataHash, tags },
+    { metadataOptions, associatePublicIPAddress, detailedMonitoring, context },
+  ];
+}
+
+const cached = whileUnchanged<string>();
+
+/** Equal for two launches exactly when the pool and class would make the same node. */
+export function templateOf(view: ClusterView, poolName: string): string | undefined {
+  const pool = view.pool.get(poolName);
+  const nodeClass = pool && view.nodeClass.get(pool.nodeClass);
+  return nodeClass && cached(pool, [nodeClass], () => contentHash(shaping(pool, nodeClass)));
+}
+
+/** How a node differs from what its pool would launch now. A class that cannot launch anything drifts nothing. */
+export function driftOf(state: Ledger, node: Node, { origin }: Instance): string | undefined {
+  const name = poolOf(node);
+  const pool = state.view.pool.get(name);
+  const status = pool && classStatusOf(state).get(pool.nodeClass);
+  if (!pool || !status || status.problem) return undefined;
+  const broken = pool.requirements.find((rule) => {
+    const value = labelValue(node.labels, rule.key);
+    // A node that we did not launch may only lack a label that ours would have.
+    return (origin !== undefined || value !== undefined) && !satisfies(value, rule);
+  });
+  if (broken) return `its label ${broken.key} no longer meets the requirements of pool ${name}`;
+  if (!origin) return undefined;
+  if (origin.template !== templateOf(state.view, name)) return `pool ${name} or class ${pool.nodeClass} has changed`;
+  if (origin.imageId && status.images?.length && !status.images.includes(origin.imageId)) {
+    return `class ${pool.nodeClass} no longer selects its image ${origin.imageId}`;
+  }
+  const isSelected = status.subnets.some(({ id }) => id === origin.subnetId);
+  return isSelected ? undefined : `class ${pool.nodeClass} no longer selects its subnet ${origin.subnetId}`;
+}

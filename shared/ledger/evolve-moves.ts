@@ -1,0 +1,100 @@
+import { isWorkload } from '../disruption/displace.ts';
+import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { contentHash } from '../model/hash.ts';
+import type { EventOf, MoveEvent } from './events.ts';
+import type { Retiring } from './move-state.ts';
+import type { Ledger } from './state.ts';
+import { HOUR_MS } from './time.ts';
+
+function sameWorkloads(before: ClusterView, after: ClusterView, nodeName: string): boolean {
+  const [was, is] = [podsOn(before, nodeName), podsOn(after, nodeName)];
+  if (was === is) return true;
+  const stayed = is.every((pod, key) => !isWorkload(pod) || was.get(key)?.uid === pod.uid);
+  return stayed && was.count(isWorkload) === is.count(isWorkload);
+}
+
+/** For `consolidateAfter`. A pod that is replaced under its old name counts as a change. */
+export function podsChangedAt(
+  { view: before, podsChangedAtMs }: Ledger,
+  after: ClusterView,
+  atMs: number,
+): Ledger['podsChangedAtMs'] {
+  if (before.podsByNode === after.podsByNode && before.node === after.node) return podsChangedAtMs;
+  return podsChangedAtMs.withMutations((times) => {
+    after.node.forEach((_, name) => {
+      if (!before.node.has(name) || !sameWorkloads(before, after, name)) times.set(name, atMs);
+    });
+    if (times.size > after.node.size) times.deleteAll([...times.keys()].filter((name) => !after.node.has(name)));
+  });
+}
+
+function stepped(state: Ledger, instanceId: string, change: Partial<Retiring>, atMs: number): Ledger {
+  const retiring = state.retiring.get(instanceId);
+  const move = retiring && state.moves.get(retiring.moveId);
+  if (!retiring || !move) return state;
+  return {
+    ...state,
+    retiring: state.retiring.set(instanceId, { ...retiring, ...change, stepAtMs: atMs }),
+    moves: state.moves.set(retiring.moveId, { ...move, progressAtMs: atMs, hasEvicted: true }),
+  };
+}
+
+export function instanceGone(state: Ledger, instanceId: string, atMs: number): Ledger {
+  return {
+    ...state,
+    instances: state.instances.delete(instanceId),
+    retiring: state.retiring.delete(instanceId),
+    shunned: state.shunned.delete(instanceId),
+    goneAtMs: state.goneAtMs.filter((goneAtMs) => atMs - goneAtMs < HOUR_MS).set(instanceId, atMs),
+  };
+}
+
+function moveStarted(state: Ledger, { moveId, move, nodes }: EventOf<'MoveStarted'>, atMs: number): Ledger {
+  const records = nodes.map(({ instanceId, ...node }, turn): [string, Retiring] => [
+    instanceId,
+    { ...node, moveId, reason: move.reason, turn, step: 'taint', stepAtMs: atMs },
+  ]);
+  return {
+    ...state,
+    moves: state.moves.set(moveId, { ...move, progressAtMs: atMs, hasEvicted: false }),
+    retiring: state.retiring.merge(records),
+  };
+}
+
+export function evolveMove(state: Ledger, event: MoveEvent, atMs: number): Ledger {
+  switch (event.type) {
+    case 'FleetReviewed':
+      return { ...state, review: event.review };
+    case 'MoveStarted':
+      return moveStarted(state, event, atMs);
+    case 'MoveDeclined':
+      return state;
+    case 'MoveEnded':
+      return { ...state, moves: state.moves.delete(event.moveId) };
+    case 'DrainOrdered':
+      return stepped(
+        state,
+        event.instanceId,
+        { step: 'drain', expected: event.expected, forceAtMs: event.forceAtMs },
+        atMs,
+      );
+    case 'NodeDrained':
+      return stepped(state, event.instanceId, { step: 'terminate' }, atMs);
+    case 'NodeReleased': {
+      const shunned = event.shunning ? state.shunned.set(event.instanceId, event.shunning) : state.shunned;
+      return { ...state, retiring: state.retiring.delete(event.instanceId), shunned };
+    }
+    case 'InstanceTerminated':
+      return instanceGone(state, event.instanceId, atMs);
+    case 'InstanceAdopted':
+      return { ...state, instances: state.instances.set(event.instanceId, event.instance) };
+    case 'CanaryJudged':
+      return { ...state, rollouts: state.rollouts.set(event.key, { ...event.rollout, atMs }) };
+    case 'PauseSet':
+      return { ...state, pauses: state.pauses.set(event.pool, { pause: event.pause, atMs: event.askedAtMs }) };
+    case 'RetireWaiting':
+      return { ...state, retireWaits: state.retireWaits.set(contentHash(event.wait), event.wait) };
+    default:
+      throw new Error(`The log holds an event of unknown type ${(event satisfies never as MoveEvent).type}`);
+  }
+}

@@ -1,0 +1,24 @@
+import type { Pause } from '../model/disruption.ts';
+import type { Hold } from '../planner/types.ts';
+import { inOrder, type Ledger } from './state.ts';
+
+/** The pause that stops this in the pool, whether it was set with kubectl or with `joinery pause`. */
+export function pauseOf({ view, pauses }: Ledger, pool: string, what: 'launches' | 'disruption'): Pause | undefined {
+  const all = [view.pool.get(pool), view.namespace.get('kube-system'), pauses.get(pool), pauses.get('')];
+  return all.map((holder) => holder?.pause ?? undefined).find((pause) => pause?.[what]);
+}
+
+export function pauseHolds(state: Ledger): Hold[] {
+  return inOrder(state.view.pool).flatMap(([pool]): Hold[] => {
+    const pause = pauseOf(state, pool, 'launches');
+    return pause ? [{ pool, newNodes: 0, code: 'paused', reason: `launches were paused by ${pause.by}` }] : [];
+  });
+}
+
+export function pauseConditions(state: Ledger, pool: string): { type: string; reason: string; message: string }[] {
+  const said = (['launches', 'disruption'] as const).flatMap((what) => {
+    const pause = pauseOf(state, pool, what);
+    return pause ? [`${what}, by ${pause.by}`] : [];
+  });
+  return said.length > 0 ? [{ type: 'Paused', reason: 'Paused', message: `Paused: ${said.join('; ')}` }] : [];
+}

@@ -1,0 +1,16 @@
+import type { PlanInput } from '../planner/types.ts';
+import { classStatusOf } from './classes.ts';
+import { activeHolds } from './holds.ts';
+import { pauseHolds } from './pauses.ts';
+import { type Context, inOrder, type Ledger } from './state.ts';
+
+export function planInput(state: Ledger, { catalog, clusterLimits, nowMs }: Context): PlanInput {
+  return {
+    view: state.view,
+    catalog,
+    clusterLimits,
+    classStatus: classStatusOf(state),
+    incoming: inOrder(state.newNodes).map(([, node]) => node),
+    holds: [...pauseHolds(state), ...activeHolds(state, nowMs)],
+  };
+}

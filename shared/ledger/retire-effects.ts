@@ -1,0 +1,94 @@
+import { contentHash } from '../model/hash.ts';
+import { LABEL } from '../model/names.ts';
+import type { Node } from '../model/nodes.ts';
+import type { RetireNode } from '../protocol/commands.ts';
+import { type Effect, REPEAT_AFTER_MS, sinceSentMs } from './effect.ts';
+import type { RetireWait, Retiring } from './move-state.ts';
+import { type Context, inOrder, type Ledger } from './state.ts';
+import { isCurrent } from './sync.ts';
+import { MINUTE_MS, SECOND_MS } from './time.ts';
+
+/** A node that the control plane falls silent about is released after this long. */
+const JOB_LIFE_MS = 15 * MINUTE_MS;
+const RENEW_AFTER_MS = 5 * MINUTE_MS;
+const STEPS: readonly RetireNode['step'][] = ['taint', 'drain', 'release', 'remove'];
+const REVIEW_ID = 'review';
+/** Time alone makes nodes eligible, so the fleet is reviewed at least this often. */
+const REVIEW_EVERY_MS = MINUTE_MS;
+/** For a while after pods have come or gone, it is reviewed more often. */
+const EAGER = { everyMs: 5 * SECOND_MS, forMs: 30 * SECOND_MS };
+
+type Job = Omit<RetireNode, 'type' | 'revision' | 'releaseAtMs'>;
+
+function command(state: Ledger, job: Job, repeatAfterMs: number, nowMs: number): Effect[] {
+  const id = `retire/${state.sync.epoch}/${job.instanceId}/${job.moveId}/${job.step}`;
+  if (sinceSentMs(state, id, nowMs) < repeatAfterMs) return [];
+  // The time orders revisions across moves and logs, and the step orders those of one instant.
+  const revision = nowMs * STEPS.length + STEPS.indexOf(job.step);
+  return [{ type: 'Command', id, command: { type: 'RetireNode', ...job, revision, releaseAtMs: nowMs + JOB_LIFE_MS } }];
+}
+
+function jobFor(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): Effect[] {
+  const { moveId, reason, nodeName, expected, only, forceAtMs } = retiring;
+  const step = retiring.step === 'taint' ? 'taint' : 'drain';
+  const shown = state.view.node.get(nodeName)?.retirement;
+  const isConfirmed = shown?.moveId === moveId && (step === 'taint' || shown.stage !== 'tainted');
+  const voluntary = !['Interrupted', 'Deleted', 'Unhealthy'].includes(reason);
+  const job: Job = {
+    instanceId,
+    moveId,
+    reason,
+    step,
+    voluntary,
+    expected: [...expected],
+    only: only && [...only],
+    forceAtMs,
+  };
+  return command(state, job, isConfirmed ? RENEW_AFTER_MS : REPEAT_AFTER_MS, nowMs);
+}
+
+/** A node that is tainted for a move that is over, or whose instance is gone. */
+function cleanUp(state: Ledger, { instanceId = '', retirement }: Node, nowMs: number): Effect[] {
+  const isGone = state.goneAtMs.has(instanceId);
+  if (isGone ? state.terminations.has(`terminate/${instanceId}`) : state.retiring.has(instanceId)) return [];
+  const job = { instanceId, moveId: retirement?.moveId ?? '', reason: 'Deleted', voluntary: false } as const;
+  return command(state, { ...job, step: isGone ? 'remove' : 'release', expected: [] }, REPEAT_AFTER_MS, nowMs);
+}
+
+function workflowStart(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): Effect[] {
+  const id = `retire-${contentHash([retiring.moveId, instanceId])}`;
+  if (retiring.only || retiring.step === 'terminate' || sinceSentMs(state, id, nowMs) < RENEW_AFTER_MS) return [];
+  return [{ type: 'StartRetire', id, instanceId }];
+}
+
+function answerWait({ retiring }: Ledger, id: string, { instanceId, stage, taskToken }: RetireWait): Effect[] {
+  const node = retiring.get(instanceId);
+  if (!node || node.only) return [{ type: 'CallOffWorkflow', id, taskToken }];
+  const hasPassed = stage === 'room' ? node.step !== 'taint' : node.step === 'terminate';
+  return hasPassed ? [{ type: 'ResumeWorkflow', id, taskToken }] : [];
+}
+
+function reviewRequest(state: Ledger, nowMs: number): Effect[] {
+  if (state.instances.isEmpty() || !isCurrent(state.sync, nowMs)) return [];
+  const sinceAskedMs = sinceSentMs(state, REVIEW_ID, nowMs);
+  if (sinceAskedMs < EAGER.everyMs) return [];
+  const isAnswered = nowMs - (state.review?.atMs ?? -Infinity) <= sinceAskedMs;
+  const isEager = isAnswered && state.podsChangedAtMs.some((atMs) => nowMs - atMs < EAGER.forMs);
+  return isEager || sinceAskedMs >= REVIEW_EVERY_MS ? [{ type: 'RequestProposal', id: REVIEW_ID }] : [];
+}
+
+export function retireEffects(state: Ledger, { nowMs }: Context): Effect[] {
+  const marked = state.view.node.filter(
+    ({ instanceId = '', labels, retirement }) =>
+      (retirement || state.goneAtMs.has(instanceId)) && LABEL.launch in labels,
+  );
+  return [
+    ...inOrder(state.retiring).flatMap(([instanceId, retiring]) => [
+      ...jobFor(state, instanceId, retiring, nowMs),
+      ...workflowStart(state, instanceId, retiring, nowMs),
+    ]),
+    ...inOrder(marked).flatMap(([, node]) => cleanUp(state, node, nowMs)),
+    ...inOrder(state.retireWaits).flatMap(([id, wait]) => answerWait(state, id, wait)),
+    ...reviewRequest(state, nowMs),
+  ];
+}
