@@ -5,6 +5,8 @@ export interface Machine {
   readonly instanceId: string;
   readonly privateDnsName: string;
   readonly instanceType: string;
+  /** Unknown for one that ran before the simulation began. */
+  readonly imageId?: string;
   readonly zone: string;
   readonly capacityType: CapacityType;
   readonly tags: Readonly<Record<string, string>>;

@@ -1,14 +1,18 @@
-import { EC2Client, TerminateInstancesCommand } from '@aws-sdk/client-ec2';
+import { EC2Client } from '@aws-sdk/client-ec2';
 import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
-import { SendTaskSuccessCommand, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
+import { SendTaskFailureCommand, SendTaskSuccessCommand, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { encodeCommand } from '../../shared/protocol/commands.ts';
 import type { LaunchInput } from '../../shared/protocol/launch.ts';
-import { RESOLVE_DETAIL_TYPE, scheduleSource } from '../../shared/protocol/wiring.ts';
+import { CALLED_OFF, type RetireInput } from '../../shared/protocol/retire.ts';
+import { PROPOSE_DETAIL_TYPE, RESOLVE_DETAIL_TYPE, scheduleSource } from '../../shared/protocol/wiring.ts';
 import type { ResolveRequest } from '../resolve/request.ts';
 import type { Outside } from '../schedule/ports.ts';
 import { ignoring } from './errors.ts';
 import { sendAll, sendOnce } from './queue.ts';
+import { terminateInstance } from './terminate.ts';
+
+const WAIT_IS_OVER = ['TaskTimedOut', 'TaskDoesNotExist'];
 
 export interface OutsideSettings {
   readonly cluster: string;
@@ -16,6 +20,7 @@ export interface OutsideSettings {
   readonly commandQueueUrl: string;
   readonly deadLetterQueueUrl: string;
   readonly launchWorkflowArn: string;
+  readonly retireWorkflowArn: string;
 }
 
 export function awsOutside(settings: OutsideSettings, clientConfig: object): Outside {
@@ -23,39 +28,45 @@ export function awsOutside(settings: OutsideSettings, clientConfig: object): Out
   const sfn = new SFNClient({ ...clientConfig });
   const events = new EventBridgeClient({ ...clientConfig });
   const ec2 = new EC2Client({ ...clientConfig });
+
+  async function start(stateMachineArn: string, name: string, input: LaunchInput | RetireInput): Promise<void> {
+    const command = new StartExecutionCommand({ stateMachineArn, name, input: JSON.stringify(input) });
+    await ignoring(['ExecutionAlreadyExists'], sfn.send(command));
+  }
+
+  async function ask(detailType: string, detail: object): Promise<void> {
+    const entry = {
+      EventBusName: settings.eventBusName,
+      Source: scheduleSource(settings.cluster),
+      DetailType: detailType,
+      Detail: JSON.stringify(detail),
+    };
+    const answer = await events.send(new PutEventsCommand({ Entries: [entry] }));
+    const failure = answer.Entries?.find(({ ErrorCode }) => ErrorCode);
+    if (failure) throw new Error(`EventBridge refused an event: ${failure.ErrorCode}: ${failure.ErrorMessage}`);
+  }
+
   return {
     async sendCommands(commands, expiresAtMs) {
       const bodies = commands.map((command) => encodeCommand(command, expiresAtMs));
       await sendAll(sqs, settings.commandQueueUrl, bodies);
     },
 
-    async startLaunch(name, request) {
-      const input = JSON.stringify({ request } satisfies LaunchInput);
-      const start = new StartExecutionCommand({ stateMachineArn: settings.launchWorkflowArn, name, input });
-      await ignoring(['ExecutionAlreadyExists'], sfn.send(start));
-    },
+    startLaunch: (name, request) => start(settings.launchWorkflowArn, name, { request }),
+    startRetire: (name, instanceId) => start(settings.retireWorkflowArn, name, { instanceId }),
 
     async resumeWorkflow(taskToken) {
-      const resume = new SendTaskSuccessCommand({ taskToken, output: '{}' });
-      await ignoring(['TaskTimedOut', 'TaskDoesNotExist'], sfn.send(resume));
+      await ignoring(WAIT_IS_OVER, sfn.send(new SendTaskSuccessCommand({ taskToken, output: '{}' })));
     },
 
-    async resolveClass(name, specHash, nodeClass) {
-      const entry = {
-        EventBusName: settings.eventBusName,
-        Source: scheduleSource(settings.cluster),
-        DetailType: RESOLVE_DETAIL_TYPE,
-        Detail: JSON.stringify({ name, specHash, nodeClass } satisfies ResolveRequest),
-      };
-      const answer = await events.send(new PutEventsCommand({ Entries: [entry] }));
-      const failure = answer.Entries?.find(({ ErrorCode }) => ErrorCode);
-      if (failure) throw new Error(`EventBridge refused an event: ${failure.ErrorCode}: ${failure.ErrorMessage}`);
+    async callOffWorkflow(taskToken) {
+      await ignoring(WAIT_IS_OVER, sfn.send(new SendTaskFailureCommand({ taskToken, error: CALLED_OFF })));
     },
 
-    async terminate(instanceId) {
-      const terminate = new TerminateInstancesCommand({ InstanceIds: [instanceId] });
-      await ignoring(['InvalidInstanceID.NotFound'], ec2.send(terminate));
-    },
+    resolveClass: (name, specHash, nodeClass) =>
+      ask(RESOLVE_DETAIL_TYPE, { name, specHash, nodeClass } satisfies ResolveRequest),
+    requestProposal: () => ask(PROPOSE_DETAIL_TYPE, {}),
+    terminate: (instanceId) => terminateInstance(ec2, instanceId),
 
     async sendDeadLetter(id, letter) {
       await sendOnce(sqs, settings.deadLetterQueueUrl, { id, body: JSON.stringify({ id, ...letter }) });

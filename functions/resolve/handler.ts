@@ -1,9 +1,6 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
-import { SQSClient } from '@aws-sdk/client-sqs';
 import type { EventBridgeEvent } from 'aws-lambda';
-import type { InboxMessage } from '../../shared/protocol/inbox.ts';
-import { INBOX_GROUP } from '../../shared/protocol/wiring.ts';
-import { sendOnce } from '../aws/queue.ts';
+import { inboxSender } from '../aws/inbox.ts';
 import { classResolver } from '../node-class/lookups.ts';
 import { createLogger, type Environment, type Handler, lambdaHandler, type Runtime, setting } from '../runtime.ts';
 import { ResolveRequest } from './request.ts';
@@ -14,15 +11,12 @@ export function resolveFunction(env: Environment, runtime: Runtime): Handler {
   const { clientConfig } = runtime;
   const logger = createLogger('resolve', runtime);
   const ec2 = new EC2Client({ ...clientConfig });
-  const sqs = new SQSClient({ ...clientConfig });
-  const inboxUrl = setting(env, 'INBOX_QUEUE_URL');
+  const send = inboxSender(setting(env, 'INBOX_QUEUE_URL'), clientConfig);
   const resolve = classResolver(env, ec2, clientConfig);
   return lambdaHandler(logger, async ({ id, detail }: EventBridgeEvent<string, unknown>) => {
     const { name, specHash, nodeClass } = ResolveRequest.parse(detail);
     const status = await classStatus(ec2, resolve, nodeClass);
     if (status.problem) logger.warn('A node class cannot launch', { nodeClass: name, problem: status.problem });
-    const body = JSON.stringify({ type: 'ClassResolved', name, specHash, status } satisfies InboxMessage);
-    // By the question's id: a new question must get its answer even if that has not changed.
-    await sendOnce(sqs, inboxUrl, { id, group: INBOX_GROUP, body });
+    await send(id, { type: 'ClassResolved', name, specHash, status });
   });
 }

@@ -1,9 +1,6 @@
 import { ChangeMessageVisibilityBatchCommand, SQSClient } from '@aws-sdk/client-sqs';
 import type { SQSEvent } from 'aws-lambda';
-import { StoredLimits } from '../../shared/protocol/wiring.ts';
-import { s3Bucket } from '../aws/bucket.ts';
-import { catalogReader } from '../aws/catalog.ts';
-import { dynamoEventLog } from '../aws/event-log.ts';
+import { ledgerSources } from '../aws/ledger.ts';
 import { awsOutside } from '../aws/outside.ts';
 import { sendOnce } from '../aws/queue.ts';
 import { createLogger, type Environment, type Handler, lambdaHandler, type Runtime, setting } from '../runtime.ts';
@@ -16,24 +13,16 @@ function awsScheduler(
   clientConfig: object,
   warn: (message: string, detail: unknown) => void,
 ): ReturnType<typeof scheduler> {
-  const cluster = setting(env, 'CLUSTER');
-  const storage = { cluster, tableName: setting(env, 'LOG_TABLE'), bucketName: setting(env, 'BUCKET'), warn };
+  const sources = ledgerSources(env, clientConfig, warn);
   const targets = {
-    cluster,
+    cluster: sources.cluster,
     eventBusName: setting(env, 'EVENT_BUS'),
     commandQueueUrl: setting(env, 'COMMAND_QUEUE_URL'),
     deadLetterQueueUrl: setting(env, 'DEAD_LETTER_QUEUE_URL'),
     launchWorkflowArn: setting(env, 'LAUNCH_WORKFLOW_ARN'),
+    retireWorkflowArn: setting(env, 'RETIRE_WORKFLOW_ARN'),
   };
-  return scheduler({
-    cluster,
-    log: dynamoEventLog(storage, clientConfig),
-    outside: awsOutside(targets, clientConfig),
-    catalog: catalogReader(s3Bucket(setting(env, 'CATALOG_BUCKET'), clientConfig), warn),
-    clusterLimits: StoredLimits.parse(JSON.parse(setting(env, 'CLUSTER_LIMITS'))),
-    now: () => Date.now(),
-    warn,
-  });
+  return scheduler({ ...sources, outside: awsOutside(targets, clientConfig), now: () => Date.now(), warn });
 }
 
 function inboxQueue(env: Environment, clientConfig: object): Pick<InboxPorts, 'reject' | 'redeliverAfter'> {

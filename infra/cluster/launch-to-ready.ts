@@ -2,21 +2,10 @@ import { Duration } from 'aws-cdk-lib';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
-import { LambdaInvoke, SqsSendMessage, type SqsSendMessageProps } from 'aws-cdk-lib/aws-stepfunctions-tasks';
+import { LambdaInvoke } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
-import type { InboxMessage } from '../../shared/protocol/inbox.ts';
 import { type LaunchStage, STAGE_DEADLINE_SECONDS } from '../../shared/protocol/launch.ts';
-import { INBOX_GROUP } from '../../shared/protocol/wiring.ts';
-
-const BACKOFF: sfn.RetryProps = {
-  interval: Duration.seconds(2),
-  backoffRate: 2,
-  maxDelay: Duration.seconds(30),
-  maxAttempts: 6,
-  jitterStrategy: sfn.JitterType.FULL,
-};
-
-type Message = { readonly type: InboxMessage['type'] } & Record<string, unknown>;
+import { BACKOFF, inboxTask, type Message } from './inbox-task.ts';
 
 /** One execution for each `CreateFleet` call. It only launches, waits and reports: `schedule` decides what follows. */
 export class LaunchToReady extends Construct {
@@ -38,7 +27,7 @@ export class LaunchToReady extends Construct {
       retryOnServiceExceptions: false,
       resultPath: '$.result',
     })
-      .addRetry({ ...BACKOFF, errors: [sfn.Errors.ALL] })
+      .addRetry(BACKOFF)
       .addCatch(interrupted, { resultPath: '$.error' });
     const registration = this.waitFor('registered', 'AwaitRegistration', {
       type: 'FleetAnswered',
@@ -50,29 +39,18 @@ export class LaunchToReady extends Construct {
     });
   }
 
-  private tell(state: string, message: Message, options: Partial<SqsSendMessageProps> = {}): sfn.TaskStateBase {
-    return new SqsSendMessage(this, state, {
-      queue: this.inbox,
-      messageGroupId: INBOX_GROUP,
-      messageBody: sfn.TaskInput.fromObject({ ...message, launchId: sfn.JsonPath.stringAt('$.request.id') }),
-      resultPath: sfn.JsonPath.DISCARD,
-      ...options,
-    })
-      .addRetry({ errors: [sfn.Errors.TIMEOUT], maxAttempts: 0 })
-      .addRetry({ ...BACKOFF, errors: [sfn.Errors.ALL] });
+  private tell(state: string, message: Message, wait?: Duration): sfn.TaskStateBase {
+    const launchId = sfn.JsonPath.stringAt('$.request.id');
+    return inboxTask(this, state, { inbox: this.inbox, message: { ...message, launchId }, wait });
   }
 
   private waitFor(stage: LaunchStage, state: string, message: Message): sfn.TaskStateBase {
     const missed = this.tell(`${state}TimedOut`, { type: 'DeadlineMissed', stage }).next(
       new sfn.Fail(this, `${state}Failed`, { error: 'DeadlineMissed', cause: `A node was not ${stage} in time.` }),
     );
-    return this.tell(
-      state,
-      { ...message, taskToken: sfn.JsonPath.taskToken },
-      {
-        integrationPattern: sfn.IntegrationPattern.WAIT_FOR_TASK_TOKEN,
-        taskTimeout: sfn.Timeout.duration(Duration.seconds(STAGE_DEADLINE_SECONDS[stage])),
-      },
-    ).addCatch(missed, { errors: [sfn.Errors.TIMEOUT], resultPath: '$.error' });
+    return this.tell(state, message, Duration.seconds(STAGE_DEADLINE_SECONDS[stage])).addCatch(missed, {
+      errors: [sfn.Errors.TIMEOUT],
+      resultPath: '$.error',
+    });
   }
 }

@@ -3,12 +3,12 @@ import type { IEventBus } from 'aws-cdk-lib/aws-events';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
-import { KEY_PREFIX, scheduleSource } from '../../shared/protocol/wiring.ts';
+import { scheduleSource } from '../../shared/protocol/wiring.ts';
 import type { ClusterConfig } from '../config.ts';
 import { type CodeSource, JoineryFunction } from '../function.ts';
 import { allow } from '../policy.ts';
-import { catalogAccess } from './catalog-access.ts';
 import { terminateStatement } from './ec2-policy.ts';
+import { ledgerAccess } from './ledger-access.ts';
 import { type Queues, STEP_TIMEOUT_SECONDS } from './queues.ts';
 import type { Storage } from './storage.ts';
 
@@ -18,16 +18,15 @@ interface SchedulerProps {
   readonly bus: IEventBus;
   readonly queues: Queues;
   readonly storage: Storage;
-  readonly workflow: IStateMachine;
+  readonly workflows: Readonly<Record<'launch' | 'retire', IStateMachine>>;
 }
 
 /** The `schedule` function: the inbox's one reader, and the log's one writer. */
 export class Scheduler extends Construct {
-  constructor(scope: Construct, id: string, { cluster, code, bus, queues, storage, workflow }: SchedulerProps) {
+  constructor(scope: Construct, id: string, { cluster, code, bus, queues, storage, workflows }: SchedulerProps) {
     super(scope, id);
     const stack = Stack.of(this);
-    const catalog = catalogAccess(stack);
-    const { log, bucket } = storage;
+    const ledger = ledgerAccess(cluster, storage);
     const schedule = new JoineryFunction(this, 'Function', {
       name: 'schedule',
       code,
@@ -35,33 +34,25 @@ export class Scheduler extends Construct {
       memoryMiB: 2048,
       timeoutSeconds: STEP_TIMEOUT_SECONDS,
       environment: {
-        ...catalog.environment,
-        CLUSTER: cluster.name,
-        CLUSTER_LIMITS: JSON.stringify(cluster.clusterLimits),
-        LOG_TABLE: log.tableName,
-        BUCKET: bucket.bucketName,
+        ...ledger.environment,
         EVENT_BUS: bus.eventBusName,
         INBOX_QUEUE_URL: queues.inbox.queueUrl,
         COMMAND_QUEUE_URL: queues.commands.queueUrl,
         DEAD_LETTER_QUEUE_URL: queues.deadLetters.queueUrl,
         REJECTED_QUEUE_URL: queues.rejected.queueUrl,
-        LAUNCH_WORKFLOW_ARN: workflow.stateMachineArn,
+        LAUNCH_WORKFLOW_ARN: workflows.launch.stateMachineArn,
+        RETIRE_WORKFLOW_ARN: workflows.retire.stateMachineArn,
       },
       statements: [
-        ...catalog.statements,
-        allow(['dynamodb:PutItem', 'dynamodb:Query'], [log.tableArn]),
-        allow(
-          ['s3:GetObject', 's3:PutObject'],
-          [KEY_PREFIX.snapshots, KEY_PREFIX.records].map((prefix) => bucket.arnForObjects(`${prefix}*`)),
-        ),
-        allow(['s3:ListBucket'], [bucket.bucketArn]),
+        ...ledger.read,
+        ...ledger.write,
         allow(['sqs:SendMessage'], [queues.commands.queueArn, queues.deadLetters.queueArn, queues.rejected.queueArn]),
         allow(['events:PutEvents'], [bus.eventBusArn], {
           StringEquals: { 'events:source': scheduleSource(cluster.name) },
         }),
-        allow(['states:StartExecution'], [workflow.stateMachineArn]),
-        // This action has no resource type: the token is the authority.
-        allow(['states:SendTaskSuccess'], ['*']),
+        allow(['states:StartExecution'], [workflows.launch.stateMachineArn, workflows.retire.stateMachineArn]),
+        // These actions have no resource type: the token is the authority.
+        allow(['states:SendTaskSuccess', 'states:SendTaskFailure'], ['*']),
         terminateStatement(stack, cluster.name),
       ],
     }).function;

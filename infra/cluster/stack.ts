@@ -6,11 +6,13 @@ import type { CodeSource } from '../function.ts';
 import { BUS_NAME } from '../names.ts';
 import { AgentAccess } from './agent-access.ts';
 import { Alarms } from './alarms.ts';
+import { Consolidator } from './consolidator.ts';
 import { Intake } from './intake.ts';
 import { Launcher } from './launcher.ts';
 import { NodeAccess } from './node-access.ts';
 import { Queues } from './queues.ts';
 import { Resolver } from './resolver.ts';
+import { Retire } from './retire.ts';
 import { Scheduler } from './scheduler.ts';
 import { Storage } from './storage.ts';
 
@@ -32,11 +34,15 @@ export class ClusterStack extends Stack {
     const { bucket } = storage;
     const nodeAccess = new NodeAccess(this, 'Nodes', { cluster, bucket, acceptAnyRole });
     const agent = new AgentAccess(this, 'Agent', { cluster, bus, commands, bucket });
-    const { workflow } = new Launcher(this, 'Launch', { cluster: cluster.name, code, inbox, nodeAccess });
+    const workflows = {
+      launch: new Launcher(this, 'Launch', { cluster: cluster.name, code, inbox, nodeAccess }).workflow,
+      retire: new Retire(this, 'Retire', { cluster: cluster.name, code, inbox }).workflow,
+    };
+    const consolidate = new Consolidator(this, 'Consolidate', { cluster, code, bus, inbox, storage }).function;
     new Intake(this, 'Intake', { cluster: cluster.name, bus, inbox });
     new Resolver(this, 'Resolve', { cluster: cluster.name, code, bus, inbox, nodeAccess });
-    new Scheduler(this, 'Schedule', { cluster, code, bus, queues, storage, workflow });
-    new Alarms(this, 'Alarms', { cluster: cluster.name, queues, workflow });
+    new Scheduler(this, 'Schedule', { cluster, code, bus, queues, storage, workflows });
+    new Alarms(this, 'Alarms', { cluster: cluster.name, queues, workflows, consolidate });
 
     const helmValues = {
       cluster: cluster.name,

@@ -3,8 +3,10 @@ import { dirname, join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import type { UplinkSettings } from '../../agent/uplink.ts';
 import { FUNCTIONS } from '../../functions/registry.ts';
+import { TAG } from '../../shared/model/names.ts';
 import type { ClusterLimits } from '../../shared/planner/types.ts';
 import { CATALOG_KEY } from '../../shared/protocol/wiring.ts';
+import type { Machine } from '../machine.ts';
 import type { AlarmState } from './alarms.ts';
 import type { Template } from './cloudformation.ts';
 import { type AccountOptions, type Deployment, deploy } from './deployment.ts';
@@ -22,12 +24,14 @@ export interface EmbeddedOptions extends AccountOptions {
   readonly log?: (line: string) => void;
   /** In place of the cluster stack's. */
   readonly clusterLimits?: ClusterLimits;
+  /** Instances of the cluster that run already. `machines` hears of their termination, but not of their start. */
+  readonly existing?: readonly Machine[];
   /** By stack name. The default is the build's. */
   readonly templates?: Readonly<Record<string, Template>>;
 }
 
 export interface Inspection {
-  /** All that were ever launched, in order. */
+  /** Those that ran already, then all that were ever launched, in order. */
   instances(): readonly Instance[];
   fleetCalls(): readonly FleetCall[];
   /** The bodies in the dead-letter queue. */
@@ -121,10 +125,15 @@ export async function embeddedAws(options: EmbeddedOptions): Promise<EmbeddedAws
   await publishCatalog();
 
   const { world, gateway, lambda, sqs, stop } = deployment;
-  if (options.clusterLimits) lambda.byKey('schedule').env.CLUSTER_LIMITS = JSON.stringify(options.clusterLimits);
+  for (const name of options.clusterLimits ? ['schedule', 'consolidate'] : []) {
+    lambda.byKey(name).env.CLUSTER_LIMITS = JSON.stringify(options.clusterLimits);
+  }
   const output = (name: string): string => lookUp('the output', deployment.outputs, name);
   sqs.queue(output('InboxQueueUrl')).channel = 'inbox';
   sqs.queue(output('CommandQueueUrl')).channel = 'commands';
+  for (const machine of options.existing ?? []) {
+    deployment.instances.adopt({ ...machine, tags: { ...machine.tags, [TAG.cluster]: output('ClusterName') } });
+  }
   const agent = { name: 'agent', principal: output('AgentRoleArn') };
   return {
     ...inspect(deployment, logLines),

@@ -75,16 +75,16 @@ export class Fleets {
     let missing = Number(TotalTargetCapacity);
     for (const candidate of this.#inOrder(request, candidates)) {
       if (missing === 0) break;
-      const { InstanceType: instanceType, SubnetId: subnetId, template, userData } = candidate;
+      const { InstanceType: instanceType, SubnetId: subnetId, ImageId: imageId, template, userData } = candidate;
       const subnet = this.#parts.surroundings.subnet(subnetId);
       const refusal = this.#refusal(candidate, subnet, capacityType);
       const about = {
         lifecycle: capacityType,
-        launchTemplateAndOverrides: { overrides: { instanceType, subnetId, availabilityZone: subnet?.zone } },
+        launchTemplateAndOverrides: { overrides: { instanceType, subnetId, imageId, availabilityZone: subnet?.zone } },
       };
       if (subnet && !refusal && subnet.freeAddresses > 0) {
         const tags = tagsOn('instance', request, template);
-        const spec = { instanceType, capacityType, userData, tags, clientToken: request.ClientToken };
+        const spec = { instanceType, imageId, capacityType, userData, tags, clientToken: request.ClientToken };
         const length = Math.min(missing, subnet.freeAddresses);
         const instanceIds = Array.from({ length }, () => this.#parts.instances.launch(spec, subnet).instanceId);
         fleetInstanceSet.push({ ...about, instanceType, instanceIds });

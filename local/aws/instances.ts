@@ -8,13 +8,18 @@ import type { SubnetState } from './surroundings.ts';
 import type { World } from './world.ts';
 
 export interface Instance extends Machine {
-  readonly subnetId: string;
+  /** It ran before the account was made, so no fleet launched it. */
+  readonly existing?: true;
+  readonly subnetId?: string;
   readonly launchedAtMs: number;
-  readonly clientToken: string;
+  readonly clientToken?: string;
   state: 'running' | 'terminated';
 }
 
-export type InstanceSpec = Pick<Instance, 'instanceType' | 'capacityType' | 'tags' | 'userData' | 'clientToken'>;
+export type InstanceSpec = Pick<
+  Instance,
+  'instanceType' | 'imageId' | 'capacityType' | 'tags' | 'userData' | 'clientToken'
+>;
 
 const STATE_CODES = { running: 16, terminated: 48 };
 const MAX_IDS = 1000;
@@ -28,6 +33,7 @@ function describe(instance: Instance): object {
   return {
     instanceId,
     instanceType,
+    imageId: instance.imageId,
     privateDnsName,
     subnetId,
     instanceState: stateOf(instance),
@@ -42,6 +48,7 @@ export class Instances {
   /** All that were ever launched, by id. */
   readonly all = new Map<string, Instance>();
   readonly #subnets = new Map<string, SubnetState>();
+  readonly #namesTaken = new Set<string>();
   readonly #world: World;
   readonly #machines: MachineListener;
 
@@ -51,11 +58,10 @@ export class Instances {
   }
 
   launch(spec: InstanceSpec, subnet: SubnetState): Instance {
-    const address = this.all.size + 10;
     const instance: Instance = {
       ...spec,
       instanceId: `i-0${this.#world.hex(16)}`,
-      privateDnsName: `ip-10-${address >> 16}-${(address >> 8) & 255}-${address & 255}.ec2.internal`,
+      privateDnsName: this.#freeName(),
       zone: subnet.zone,
       subnetId: subnet.id,
       launchedAtMs: Date.now(),
@@ -66,6 +72,21 @@ export class Instances {
     this.all.set(instance.instanceId, instance);
     this.#machines.started(instance);
     return instance;
+  }
+
+  /** Takes in an instance that runs already. Its kubelet is not started. */
+  adopt(machine: Machine): void {
+    this.#namesTaken.add(machine.privateDnsName);
+    this.all.set(machine.instanceId, { ...machine, existing: true, launchedAtMs: Date.now(), state: 'running' });
+  }
+
+  #freeName(): string {
+    for (let address = this.all.size + 10; ; address++) {
+      const name = `ip-10-${address >> 16}-${(address >> 8) & 255}-${address & 255}.ec2.internal`;
+      if (this.#namesTaken.has(name)) continue;
+      this.#namesTaken.add(name);
+      return name;
+    }
   }
 
   readonly operations: Operations = {
@@ -98,10 +119,9 @@ export class Instances {
 
   #terminate(instance: Instance): object {
     const previousState = stateOf(instance);
-    const subnet = this.#subnets.get(instance.instanceId);
-    if (subnet) {
-      this.#subnets.delete(instance.instanceId);
-      subnet.freeAddresses++;
+    if (instance.state !== 'terminated') {
+      const subnet = this.#subnets.get(instance.instanceId);
+      if (subnet) subnet.freeAddresses++;
       instance.state = 'terminated';
       this.#machines.terminated(instance);
     }

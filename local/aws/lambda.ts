@@ -45,6 +45,7 @@ export interface DeployedFunction {
   readonly env: Record<string, string>;
   readonly coldStart: ColdStart;
   readonly warm: Sandbox[];
+  asyncRetries: number;
 }
 
 const ASYNC_RETRIES = 2;
@@ -78,7 +79,7 @@ export class Lambda {
     const coldStart = lookUp('the function', this.#options.functions, key);
     const caller = { name: key, principal: properties.Role };
     const env = { AWS_REGION: REGION, ...properties.Environment?.Variables };
-    this.#deployed.push({ name, caller, properties, env, coldStart, warm: [] });
+    this.#deployed.push({ name, caller, properties, env, coldStart, warm: [], asyncRetries: ASYNC_RETRIES });
   }
 
   find(nameOrArn: string): DeployedFunction {
@@ -99,7 +100,7 @@ export class Lambda {
     return deployed;
   }
 
-  /** An asynchronous invocation. A failed one is tried again after one minute, and then after two. */
+  /** An asynchronous invocation. By default a failed one is tried again after one minute, and then after two. */
   invokeLater(caller: Caller, nameOrArn: string, payload: string): void {
     const deployed = this.open(caller, nameOrArn);
     if (Buffer.byteLength(payload) > MAX_ASYNC_PAYLOAD_BYTES) {
@@ -107,7 +108,8 @@ export class Lambda {
     }
     const attempt = (number: number): void => {
       this.invoke(deployed, payload).catch(() => {
-        if (number <= ASYNC_RETRIES) this.#world.after(number * ASYNC_RETRY_DELAY_MS, () => attempt(number + 1));
+        if (number <= deployed.asyncRetries)
+          this.#world.after(number * ASYNC_RETRY_DELAY_MS, () => attempt(number + 1));
       });
     };
     this.#world.soon(() => attempt(1));

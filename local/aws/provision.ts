@@ -2,7 +2,7 @@ import { iamArnOf } from './account.ts';
 import { type Alarm, type AlarmProperties, createAlarm } from './alarms.ts';
 import type { Resource } from './cloudformation.ts';
 import type { DynamoDb, TableProperties } from './dynamodb.ts';
-import { lookUp, requireOnly } from './errors.ts';
+import { lookUp, NotModelledError, requireOnly } from './errors.ts';
 import { type MappingProperties, mapEventSource } from './event-source.ts';
 import type { EventBridge, RuleProperties } from './eventbridge.ts';
 import type { PolicyDocument } from './iam.ts';
@@ -97,6 +97,14 @@ const PROVIDERS: Readonly<Record<string, Provider>> = {
     accepts:
       'FunctionName Role Timeout MemorySize Environment Architectures Code Handler Runtime LoggingConfig RecursiveLoop',
     create: ({ lambda }, properties: FunctionProperties, { name }) => lambda.create(name, properties),
+  },
+  'AWS::Lambda::EventInvokeConfig': {
+    // No event waits here but for a retry, so its age is only modelled where there are none.
+    accepts: 'FunctionName Qualifier MaximumRetryAttempts MaximumEventAgeInSeconds',
+    create: ({ lambda }, properties: { FunctionName: string; MaximumRetryAttempts?: number }) => {
+      if (properties.MaximumRetryAttempts !== 0) throw new NotModelledError('asynchronous settings with retries');
+      lambda.find(properties.FunctionName).asyncRetries = 0;
+    },
   },
   'AWS::Lambda::Permission': { accepts: 'Action FunctionName Principal SourceArn', create: permit },
   'AWS::Lambda::EventSourceMapping': {

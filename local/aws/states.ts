@@ -60,7 +60,7 @@ export function prepare(definition: Definition, integrations: Integrations): Map
   return new Map(tasks);
 }
 
-function taskError(name: string, cause: string): Error {
+export function taskError(name: string, cause: string): Error {
   return Object.assign(new Error(cause), { name });
 }
 

@@ -3,7 +3,15 @@ import { arnOf } from './account.ts';
 import { AwsError, requireOnly } from './errors.ts';
 import type { Caller } from './iam.ts';
 import type { Operations } from './service.ts';
-import { type Definition, type Integrations, MAX_PAYLOAD_BYTES, prepare, type Task, terminalError } from './states.ts';
+import {
+  type Definition,
+  type Integrations,
+  MAX_PAYLOAD_BYTES,
+  prepare,
+  type Task,
+  taskError,
+  terminalError,
+} from './states.ts';
 import type { World } from './world.ts';
 
 export interface StateMachineProperties {
@@ -26,10 +34,21 @@ interface Deployed {
   readonly tasks: ReadonlyMap<string, Task>;
 }
 
+interface TaskFailure {
+  readonly taskToken: string;
+  readonly error?: string;
+  readonly cause?: string;
+}
+
+interface OpenTask {
+  resolve(output: unknown): void;
+  reject(error: Error): void;
+}
+
 interface Waiting {
   readonly machineArn: string;
   /** Closes the task, and is gone once it is closed. */
-  resolve?: (output: unknown) => void;
+  open?: OpenTask;
 }
 
 type Json = Parameters<StateMachine['run']>[0];
@@ -105,13 +124,20 @@ export class StepFunctions {
       return { executionArn, startDate: execution.startedAtMs / 1000 };
     },
     SendTaskSuccess: ({ taskToken, output }: { taskToken: string; output: string }, caller) => {
-      const waiting = this.#tokens.get(taskToken);
-      if (!waiting) throw new AwsError('InvalidToken', 'Invalid Token');
-      this.#world.iam.authorize(caller, 'states:SendTaskSuccess', waiting.machineArn);
-      if (!waiting.resolve) throw new AwsError('TaskTimedOut', 'Provided task does not exist anymore');
-      waiting.resolve(parsePayload(output, 'InvalidOutput'));
+      this.#openTask(taskToken, caller, 'SendTaskSuccess').resolve(parsePayload(output, 'InvalidOutput'));
+    },
+    SendTaskFailure: ({ taskToken, error = '', cause = '' }: TaskFailure, caller) => {
+      this.#openTask(taskToken, caller, 'SendTaskFailure').reject(taskError(error, cause));
     },
   };
+
+  #openTask(token: string, caller: Caller, operation: string): OpenTask {
+    const waiting = this.#tokens.get(token);
+    if (!waiting) throw new AwsError('InvalidToken', 'Invalid Token');
+    this.#world.iam.authorize(caller, `states:${operation}`, waiting.machineArn);
+    if (!waiting.open) throw new AwsError('TaskTimedOut', 'Provided task does not exist anymore');
+    return waiting.open;
+  }
 
   #start(machine: Deployed, arn: string, name: string, input: string): Execution {
     const parsed = parsePayload(input, 'InvalidExecutionInput');
@@ -155,7 +181,7 @@ export class StepFunctions {
     const waiting: Waiting = { machineArn: machine.arn };
     const closed = new AbortController();
     const close = (): void => {
-      waiting.resolve = undefined;
+      waiting.open = undefined;
       cancelTimeout();
       closed.abort();
     };
@@ -163,7 +189,7 @@ export class StepFunctions {
     return new Promise<unknown>((resolve, reject) => {
       const giveUp = (): void => reject(terminalError('States.Runtime', 'The execution has ended.'));
       ended.addEventListener('abort', giveUp, { signal: closed.signal });
-      if (task.waitsForToken) this.#tokens.set(token, Object.assign(waiting, { resolve }));
+      if (task.waitsForToken) this.#tokens.set(token, Object.assign(waiting, { open: { resolve, reject } }));
       task.act(parameters as never, machine.caller).then(
         (result) => task.waitsForToken || resolve(result),
         (error) => {

@@ -14,6 +14,10 @@ export const LOG_KEY = { partition: 'logName', sort: 'logPosition' } as const;
 export const INBOX_GROUP = 'inbox';
 
 export const RESOLVE_DETAIL_TYPE = 'ResolveClass';
+export const PROPOSE_DETAIL_TYPE = 'RequestProposal';
+
+/** An older request is dropped. It is the shortest age that EventBridge and Lambda can be given. */
+export const PROPOSAL_REQUEST_LIFE_SECONDS = 60;
 
 /** The `source` of the events that a cluster's `schedule` function sends. No agent may use it. */
 export function scheduleSource(cluster: string): string {

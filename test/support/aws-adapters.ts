@@ -14,5 +14,6 @@ export function adapterSettings({ setting }: ControlPlane): AdapterSettings {
     commandQueueUrl: setting('schedule', 'COMMAND_QUEUE_URL'),
     deadLetterQueueUrl: setting('schedule', 'DEAD_LETTER_QUEUE_URL'),
     launchWorkflowArn: setting('schedule', 'LAUNCH_WORKFLOW_ARN'),
+    retireWorkflowArn: setting('schedule', 'RETIRE_WORKFLOW_ARN'),
   };
 }

@@ -1,7 +1,6 @@
 import { gzipSync } from 'node:zlib';
 import { onTestFinished } from 'vitest';
-import { launchFunction } from '../../functions/launch/handler.ts';
-import { resolveFunction } from '../../functions/resolve/handler.ts';
+import { FUNCTIONS } from '../../functions/registry.ts';
 import { Config } from '../../infra/config.ts';
 import { synthesise, type Template } from '../../infra/templates.ts';
 import { resolveStack } from '../../local/aws/cloudformation.ts';
@@ -44,7 +43,7 @@ export function deployedTemplates(): Record<string, Template> {
   return templates;
 }
 
-/** The real `launch` and `resolve` on the embedded AWS, until the test ends. By default the inbox is only recorded. */
+/** The real functions and workflows on the embedded AWS, until the test ends. By default the inbox is only recorded. */
 export function controlPlane(schedule?: ColdStart): ControlPlane {
   const stacks = deployedTemplates();
   const clock = virtualClock(Date.UTC(2027, 0, 1));
@@ -61,8 +60,7 @@ export function controlPlane(schedule?: ColdStart): ControlPlane {
     subnets: [{ id: SUBNET, zone: 'us-east-1a', freeAddresses: 250 }],
     faults,
     functions: {
-      launch: launchFunction,
-      resolve: resolveFunction,
+      ...FUNCTIONS,
       schedule: schedule ?? (() => record),
       catalog: () => async () => {},
     },

@@ -41,6 +41,7 @@ export async function createStack(config: object): Promise<AdapterSettings> {
     eventBusName: name,
     commandQueueUrl: commands.QueueUrl ?? '',
     deadLetterQueueUrl: letters.QueueUrl ?? '',
+    retireWorkflowArn: workflow.stateMachineArn ?? '',
     launchWorkflowArn: workflow.stateMachineArn ?? '',
   };
 }

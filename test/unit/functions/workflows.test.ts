@@ -1,32 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { awsOutside } from '../../../functions/aws/outside.ts';
-import type { Outside } from '../../../functions/schedule/ports.ts';
 import type { ClassStatus, NodeClass } from '../../../shared/model/node-classes.ts';
-import { InboxMessage } from '../../../shared/protocol/inbox.ts';
-import { adapterSettings } from '../../support/aws-adapters.ts';
 import { type ControlPlane, controlPlane, SUBNET } from '../../support/control-plane.ts';
+import { heard, outsideOf, resume, statuses } from '../../support/inbox.ts';
 import { launchableClass, launchRequestIn } from '../../support/launch-fixtures.ts';
-
-function outsideOf(plane: ControlPlane): Outside {
-  return awsOutside(adapterSettings(plane), plane.clientConfigOf('schedule'));
-}
-
-/** Takes what reaches the inbox in the given time, but for ticks. */
-async function heard(plane: ControlPlane, seconds: number): Promise<InboxMessage[]> {
-  await plane.clock.advance(seconds * 1000);
-  return plane.inbox.splice(0).flatMap((body) => (body.type === 'Tick' ? [] : InboxMessage.parse(body)));
-}
-
-function statuses({ aws }: ControlPlane): string[] {
-  return [...aws.stepFunctions.executions.values()].map(({ status }) => status);
-}
 
 function start(plane: ControlPlane, execution = 'first'): Promise<void> {
   return plane.finish(outsideOf(plane).startLaunch(execution, launchRequestIn(SUBNET)));
-}
-
-function resume(plane: ControlPlane, [message]: InboxMessage[]): Promise<void> {
-  return plane.finish(outsideOf(plane).resumeWorkflow(message && 'taskToken' in message ? message.taskToken : ''));
 }
 
 test('every tick reaches the inbox, despite content deduplication', async () => {
