@@ -1,5 +1,8 @@
 import type { Command } from '../shared/protocol/commands.ts';
+import { Drainer } from './drain/drainer.ts';
+import { Finalizers } from './drain/finalizers.ts';
 import { Observer } from './facts/observer.ts';
+import { Canaries } from './gate/canaries.ts';
 import { Gate } from './gate/gate.ts';
 import { type OwnNode, ownNode } from './gate/node-patches.ts';
 import { eventRecorder } from './kube/events.ts';
@@ -24,12 +27,12 @@ export async function lead(term: Term, leadership: Leadership, settings: LeaderS
   const writes = new Writes();
   const notify = eventRecorder(term, writes);
   const ownNodes = new Map<string, OwnNode>();
-  let gate: Gate | undefined;
+  const nodeWorkers: { noteNode(name: string): void }[] = [];
   const observer = new Observer(term, notify, (name, object) => {
     const own = object && ownNode(object);
     if (own) ownNodes.set(name, own);
     else ownNodes.delete(name);
-    gate?.noteNode(name);
+    for (const worker of nodeWorkers) worker.noteNode(name);
   });
   await observer.synced;
   term.log({ level: 'info', message: 'listed the cluster', pods: observer.store.view.pod.size });
@@ -38,10 +41,13 @@ export async function lead(term: Term, leadership: Leadership, settings: LeaderS
   const publisher = new Publisher(term, leadership, observer);
   const reporter = new Reporter(parts);
   const expectsNodes = (): boolean => reporter.report?.launching.some(({ phase }) => phase !== 'Registered') ?? false;
-  gate = new Gate({ ...parts, expectsNodes });
+  const gate = new Gate({ ...parts, expectsNodes });
+  const drainer = new Drainer(parts);
+  nodeWorkers.push(gate, drainer, new Canaries(parts), new Finalizers(parts));
   void receiveCommands(term, (command: Command) => {
     if (command.type === 'Acknowledge') publisher.acknowledge(command);
     else if (command.type === 'Report') reporter.obey(command);
+    else if (command.type === 'RetireNode') drainer.obey(command);
     else gate.obey(command);
   });
 

@@ -39,12 +39,14 @@ export class Observer {
   /** Resolves once every kind has been listed. */
   readonly synced: Promise<unknown>;
 
+  readonly #term: Term;
   readonly #reader: Reader;
   readonly #informers = new Map<string, Informer>();
   readonly #gainedPods = new Set<string>();
   readonly #lostPods = new Set<string>();
 
   constructor(term: Term, notify: Notify, onNode: Handler<RawNode>) {
+    this.#term = term;
     this.#reader = new Reader(this.store, notify);
     this.daemonSets = new DaemonSetFacts(this.store, this.#reader, notify);
     this.pods = new PodFacts(this.store, this.#reader, this.daemonSets);
@@ -73,6 +75,12 @@ export class Observer {
   /** When the watches of these kinds, or of all, were last known to be current. */
   observedAtMs(nowMs: number, kinds: Iterable<string> = this.#informers.keys()): number {
     return Math.min(...Array.from(kinds, (kind) => this.#informers.get(kind)?.currentAtMs(nowMs) ?? nowMs));
+  }
+
+  /** Reads a node's pods ahead of the watch. */
+  async refreshPodsOn(nodeName: string): Promise<void> {
+    const { items } = await this.#term.kube.list<RawPod>(RESOURCES.pods, { nodeName });
+    for (const pod of items) this.#informers.get(RESOURCES.pods.kind)?.offer(pod);
   }
 
   /** Waits, briefly, for what the next batch should not go without: classes, and fresh replica counts. */

@@ -2,6 +2,7 @@ import type { Pod, PodShape } from '../../shared/model/pods.ts';
 import type { RawPod } from '../kube/objects.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import type { DaemonSetFacts } from './daemon-sets.ts';
+import { PodStates } from './pod-states.ts';
 import type { Reader } from './reader.ts';
 import type { FactStore } from './store.ts';
 
@@ -12,6 +13,7 @@ const MAX_SHARED_STRINGS = 30_000;
 export class PodFacts {
   /** When each unbound pod was created. */
   readonly pendingSinceMs = new Map<string, number>();
+  readonly states = new PodStates();
 
   readonly #store: FactStore;
   readonly #reader: Reader;
@@ -34,6 +36,7 @@ export class PodFacts {
       if (change.kind === 'shape' && change.value) shape = change.value;
     }
     if (pod && shape) this.#count(pod.shape, 1, shape);
+    this.states.update(key, previous, pod, object);
     this.#store.set({ kind: 'pod', key, value: pod ?? null });
     if (previous) this.#count(previous.shape, -1);
 

@@ -18,6 +18,7 @@ import { Alarm, sleep } from '../timing.ts';
 import { Binder } from './binder.ts';
 import {
   hasGateTaint,
+  holdingPatch,
   isGated,
   isNews,
   type Job,
@@ -137,7 +138,8 @@ export class Gate {
       if (settledAtMs > nowMs) this.#alarm.ringBy(settledAtMs);
       const settled = settledAtMs <= nowMs && !unconfirmed.has(name);
       const patient = isPatient(entry.passage.preparedAtMs ?? nowMs, entry.lastBindMs, nowMs);
-      return [{ name, reservations: job.reservations, settled, patient }];
+      const holding = nowMs < (job.holdUntilMs ?? 0);
+      return [{ name, reservations: job.reservations, settled, patient, holding }];
     });
     if (nodes.length === 0) return;
 
@@ -185,7 +187,12 @@ export class Gate {
     for (const key of blamed) {
       this.#options.observer.daemonSets.block(key, `it made no pod for node ${held.name} within a minute`);
     }
+    const holding = state === 'prepared' && held.job.holdUntilMs !== undefined;
     if (state === 'expired') this.#open(held.name, []);
+    else if (holding !== (held.node.holding ?? false)) {
+      this.#write(held.name, entry, (now) => now.marked && holdingPatch(now, holding));
+      return undefined;
+    }
     return state === 'prepared' ? held.job : undefined;
   }
 

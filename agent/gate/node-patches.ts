@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { fromAnnotation, HOLDING_ANNOTATION } from '../../shared/kubernetes/node.ts';
 import { GATE_CORDON_ANNOTATION } from '../../shared/kubernetes/read.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import { GATE_TAINT, LABEL } from '../../shared/model/names.ts';
@@ -6,10 +7,12 @@ import { Reservation } from '../../shared/model/pods.ts';
 import type { Pool } from '../../shared/model/pools.ts';
 import { Taint } from '../../shared/model/taints.ts';
 import type { OpenNode } from '../../shared/protocol/commands.ts';
+import { type DrainMarks, drainMarks, guardedFinalizers } from '../drain/marks.ts';
 import type { RawNode } from '../kube/objects.ts';
 
 export const ANNOTATION = {
   job: 'joinery.dev/gate-job',
+  canary: 'joinery.dev/canary',
   id: 'joinery.dev/id',
   price: 'joinery.dev/price-per-hour',
 } as const;
@@ -24,14 +27,17 @@ const Job = z.object({
   startedAtMs: z.number(),
   taints: z.array(Taint),
   reservations: z.array(Reservation),
+  holdUntilMs: z.number().optional(),
 });
 export type Job = z.infer<typeof Job>;
 
+const Groups = z.array(z.string());
+
 export type Order = Pick<OpenNode, 'revision' | 'labels' | 'annotations' | 'taints' | 'reservations'> &
-  Partial<Pick<OpenNode, 'id' | 'pricePerHour'>>;
+  Partial<Pick<OpenNode, 'id' | 'pricePerHour' | 'holdUntilMs' | 'canary'>>;
 
 /** What the agent keeps of one of Joinery's own nodes, beside its fact. */
-export interface OwnNode {
+export interface OwnNode extends DrainMarks {
   readonly name: string;
   readonly uid: string | undefined;
   readonly resourceVersion: string | undefined;
@@ -41,17 +47,10 @@ export interface OwnNode {
   /** The cordon, if it is still there, is the gate's. */
   readonly marked: boolean;
   readonly job: Job | undefined;
+  /** The groups of pods that it has yet to prove itself with. */
+  readonly canary: readonly string[] | undefined;
   readonly id: string | undefined;
   readonly pricePerHour: number | undefined;
-}
-
-function storedJob(text: string | undefined): Job | undefined {
-  try {
-    return text === undefined ? undefined : Job.parse(JSON.parse(text));
-  } catch {
-    // Someone has edited it. The node is then one that has no job yet.
-    return undefined;
-  }
 }
 
 /** Nothing for a node that Joinery did not launch. */
@@ -66,7 +65,9 @@ export function ownNode({ metadata = {}, spec = {} }: RawNode): OwnNode | undefi
     taints: spec.taints ?? [],
     cordoned: spec.unschedulable === true,
     marked: annotations[GATE_CORDON_ANNOTATION] === 'true',
-    job: storedJob(annotations[ANNOTATION.job]),
+    ...drainMarks({ metadata }),
+    job: fromAnnotation(Job, annotations[ANNOTATION.job]),
+    canary: fromAnnotation(Groups, annotations[ANNOTATION.canary]),
     id: annotations[ANNOTATION.id],
     pricePerHour: Number.isFinite(price) ? price : undefined,
   };
@@ -98,12 +99,13 @@ export function isNews(node: OwnNode, order: Order): boolean {
  * An open node is never gated again, and an operator's cordon is never claimed: such nodes are only labelled.
  */
 export function orderPatch(node: OwnNode, order: Order, nowMs: number): object {
-  const { revision, labels, taints, reservations, id, pricePerHour } = order;
+  const { revision, labels, taints, reservations, id, pricePerHour, holdUntilMs, canary } = order;
   const holds = node.cordoned ? node.marked : hasGateTaint(node);
-  const job: Job = { revision, startedAtMs: node.job?.startedAtMs ?? nowMs, taints, reservations };
+  const job: Job = { revision, startedAtMs: node.job?.startedAtMs ?? nowMs, taints, reservations, holdUntilMs };
   const annotations = {
     ...order.annotations,
     ...(id !== undefined && { [ANNOTATION.id]: id, [ANNOTATION.price]: `${pricePerHour}` }),
+    [ANNOTATION.canary]: canary ? JSON.stringify(reservations.map(({ group }) => group)) : null,
     [GATE_CORDON_ANNOTATION]: holds ? 'true' : null,
     [ANNOTATION.job]: holds ? JSON.stringify(job) : null,
   };
@@ -113,11 +115,15 @@ export function orderPatch(node: OwnNode, order: Order, nowMs: number): object {
   };
 }
 
+export function holdingPatch({ resourceVersion }: OwnNode, holding: boolean): object {
+  return { metadata: { resourceVersion, annotations: { [HOLDING_ANNOTATION]: holding ? 'true' : null } } };
+}
+
 /** The cordon's taint goes in the same patch: left to its controller, it would outlast the nominations. */
 export function openPatch(node: OwnNode): object {
-  const annotations = { [GATE_CORDON_ANNOTATION]: null, [ANNOTATION.job]: null };
+  const annotations = { [GATE_CORDON_ANNOTATION]: null, [ANNOTATION.job]: null, [HOLDING_ANNOTATION]: null };
   return {
-    metadata: { resourceVersion: node.resourceVersion, annotations },
+    metadata: { resourceVersion: node.resourceVersion, annotations, finalizers: guardedFinalizers(node) },
     spec: { unschedulable: null, taints: node.taints.filter(({ key }) => key !== CORDON_TAINT_KEY) },
   };
 }

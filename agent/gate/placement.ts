@@ -14,6 +14,8 @@ export interface PreparedNode {
   readonly settled: boolean;
   /** It may stay gated for pods that cannot be placed yet. */
   readonly patient: boolean;
+  /** It keeps its room for the successors of pods that have yet to be evicted. */
+  readonly holding?: boolean;
 }
 
 export interface Situation {
@@ -148,7 +150,13 @@ function openings(situation: Situation): Placements['openings'] {
       .filter((demand) => isWorthWaiting(situation, demand))
       .flatMap(({ slots }) => slots.filter(({ room }) => room > 0).map(({ nodeName }) => nodeName)),
   );
-  const stays = ({ name, patient }: PreparedNode): boolean => patient && unfilled.has(name);
+  const roomy = new Set(
+    demands.flatMap(({ slots }) => slots.filter(({ room }) => room > 0).map(({ nodeName }) => nodeName)),
+  );
+  // A pod that can only be nominated needs the node open, so it ends a hold.
+  const holds = ({ name, holding }: PreparedNode): boolean =>
+    holding === true && roomy.has(name) && !nominations.has(name);
+  const stays = (node: PreparedNode): boolean => holds(node) || (node.patient && unfilled.has(node.name));
   const nodes = situation.nodes.filter((node) => !stays(node));
   if (situation.nodes.some((node) => stays(node) && nominations.has(node.name)))
     return openings({ ...situation, nodes });

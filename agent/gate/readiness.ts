@@ -55,6 +55,12 @@ function csiDriversOf(view: ClusterView, pod: Pod): string[] {
   });
 }
 
+/** A replacement's pods are still running elsewhere, but a group's name says what they need. */
+function standIn(group: string): Pod {
+  const [workload = '', shape = '', claims] = group.split('|');
+  return { uid: '', workload, shape, claims: claims ? claims.split(',') : [] };
+}
+
 /** The extended resources and CSI drivers that the reserved pods need, and that the node has not registered. */
 export function missingDevices(
   view: ClusterView,
@@ -64,8 +70,7 @@ export function missingDevices(
 ): string[] {
   const drivers = view.csiNode.get(name)?.limits ?? {};
   const missing = reservations.flatMap(({ group }) => {
-    const pod = pendingGroups(view).get(group)?.example.pod;
-    if (!pod) return [];
+    const pod = pendingGroups(view).get(group)?.example.pod ?? standIn(group);
     const resources = Object.entries(view.shape.get(pod.shape)?.requests ?? {})
       .filter(([resource, amount]) => amount > 0 && !KUBELET_RESOURCES.has(resource) && !node.allocatable[resource])
       .map(([resource]) => `resource ${resource}`);

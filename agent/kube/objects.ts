@@ -6,6 +6,8 @@ export interface RawObject extends KubeObject {
   metadata?: KubeObject['metadata'] & {
     generation?: number;
     creationTimestamp?: string;
+    deletionTimestamp?: string;
+    finalizers?: string[];
     managedFields?: { time?: string }[];
   };
   spec?: unknown;
@@ -18,6 +20,7 @@ export interface RawNode extends RawObject {
 
 export interface RawPod extends RawObject {
   spec?: { nodeName?: string };
+  status?: { conditions?: { type: string; status?: string }[] };
 }
 
 /** `namespace/name`, or `name` for an object outside any namespace. */

@@ -17,6 +17,8 @@ interface Condition {
 interface Finding {
   readonly fields: Record<string, unknown>;
   readonly problem?: { readonly reason: string; readonly message: string };
+  /** Conditions that hold now. */
+  readonly conditions?: readonly Pick<Condition, 'type' | 'reason' | 'message'>[];
 }
 
 function cannotLaunch(message: string | undefined): Finding['problem'] {
@@ -28,7 +30,7 @@ function poolFinding(name: string, report: Report | undefined): Finding | undefi
   if (!pool) return undefined;
   const resources = Object.entries(pool.resources).map(([key, amount]) => [key, formatQuantity(key, amount)]);
   const fields = { resources: Object.fromEntries(resources), nodes: pool.resources.nodes ?? 0 };
-  return { fields, problem: cannotLaunch(pool.problem) };
+  return { fields, problem: cannotLaunch(pool.problem), conditions: pool.conditions };
 }
 
 function classFinding(name: string, report: Report | undefined): Finding | undefined {

@@ -1,3 +1,4 @@
+import { PAUSE_NAMESPACE } from '../../shared/kubernetes/pause.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import type { Pod } from '../../shared/model/pods.ts';
 
@@ -17,6 +18,8 @@ export function urgencyOf(change: FactChange, previous: unknown): Urgency {
     case 'pool':
     case 'nodeClass':
       return 'prompt';
+    case 'namespace':
+      return change.key === PAUSE_NAMESPACE ? 'prompt' : 'lazy';
     case 'overlay':
     case 'daemonSet':
     case 'claim':

@@ -9,6 +9,9 @@ import { reader } from './reader.ts';
 import { PodStatus } from './requests.ts';
 
 export const TEMPLATE_HASH_LABEL = 'pod-template-hash';
+/** A drain has taken the pod out of its ReplicaSet. The label keeps its template hash, and the annotation the set. */
+export const SURGE_LABEL = 'joinery.dev/surged';
+export const SURGE_ANNOTATION = 'joinery.dev/surged-from';
 const MIRROR_ANNOTATION = 'kubernetes.io/config.mirror';
 const DO_NOT_EVICT = 'karpenter.sh/do-not-evict';
 const DELETION_COST = 'controller.kubernetes.io/pod-deletion-cost';
@@ -25,6 +28,7 @@ export const RawPod = z.object({
         [DO_NOT_DISRUPT]: Text,
         [DO_NOT_EVICT]: Text,
         [DELETION_COST]: Text,
+        [SURGE_ANNOTATION]: Text,
       })
       .optional(),
   }),
@@ -33,13 +37,19 @@ export const RawPod = z.object({
 });
 export type RawPod = z.infer<typeof RawPod>;
 
+/** A surged pod is as good as evicted: its successor exists, and it only waits for that to be Ready. */
+function surgedFrom({ labels, annotations }: RawPod['metadata']): { kind: string; name: string } | undefined {
+  const name = labels?.[SURGE_LABEL] && annotations?.[SURGE_ANNOTATION];
+  return name ? { kind: 'ReplicaSet', name } : undefined;
+}
+
 function workloadOf(metadata: RawPod['metadata'], namespace: string): string {
-  const controller = controllerOf(metadata);
+  const controller = controllerOf(metadata) ?? surgedFrom(metadata);
   if (!controller || controller.kind === 'Node') {
     return `Pod/${namespace}/${metadata.generateName?.replace(/-$/, '') || metadata.name}`;
   }
   const { kind, name } = controller;
-  const hash = metadata.labels?.[TEMPLATE_HASH_LABEL];
+  const hash = metadata.labels?.[TEMPLATE_HASH_LABEL] ?? metadata.labels?.[SURGE_LABEL];
   if (kind === 'ReplicaSet' && hash && name.endsWith(`-${hash}`)) {
     return `Deployment/${namespace}/${name.slice(0, -hash.length - 1)}`;
   }
@@ -97,7 +107,7 @@ export const podReader = reader({
     }
     const namespace = namespaceOf(metadata);
     const key = `${namespace}/${metadata.name}`;
-    const controller = controllerOf(metadata);
+    const controller = controllerOf(metadata) ?? surgedFrom(metadata);
     const whole = shapeOfParsed(raw, namespace, admission);
     const daemonNode = controller?.kind === 'DaemonSet' ? pinnedNode(whole) : undefined;
     const shape = shapeFact(daemonNode ? withoutPin(whole) : whole);
@@ -112,7 +122,7 @@ export const podReader = reader({
       daemonNode,
       nominatedNode: (!spec.nodeName && status?.nominatedNodeName) || undefined,
       unschedulable: schedulerVerdict(raw),
-      deleting: metadata.deletionTimestamp ? true : undefined,
+      deleting: metadata.deletionTimestamp || surgedFrom(metadata) ? true : undefined,
       mirror: metadata.annotations?.[MIRROR_ANNOTATION] === undefined ? undefined : true,
       doNotDisrupt: protection(raw),
       deletionCost: Number.parseInt(metadata.annotations?.[DELETION_COST] ?? '', 10) || undefined,

@@ -48,7 +48,7 @@ const OpenNode = NodeSummary.extend({
 export type OpenNode = z.infer<typeof OpenNode>;
 
 /** A whole job on one node. A later `revision` replaces an earlier one, also across moves. */
-const RetireNode = z.object({
+export const RetireNode = z.object({
   type: z.literal('RetireNode'),
   instanceId: z.string(),
   moveId: z.string(),

@@ -1,5 +1,5 @@
 {{- if .Values.admissionPolicy }}
-# RBAC cannot limit `patch` on nodes by label, so this does.
+# RBAC cannot limit `patch` and `delete` on nodes by label, so this does.
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
@@ -10,7 +10,7 @@ spec:
     resourceRules:
       - apiGroups: [""]
         apiVersions: [v1]
-        operations: [UPDATE]
+        operations: [UPDATE, DELETE]
         resources: [nodes]
   matchConditions:
     - name: is-the-agent

@@ -58,6 +58,16 @@ rules:
     resources: [pods/binding]
     verbs: [create]
   {{- end }}
+  # Drains. A pod is deleted only at a deadline, and a Node only once its instance is gone.
+  - apiGroups: [""]
+    resources: [pods/eviction]
+    verbs: [create]
+  - apiGroups: [""]
+    resources: [pods, nodes]
+    verbs: [delete]
+  - apiGroups: [apps]
+    resources: [deployments]
+    verbs: [get]
   # What kubectl shows.
   - apiGroups: [""]
     resources: [events]

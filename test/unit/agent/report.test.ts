@@ -116,6 +116,7 @@ test('a JoineryNode follows its node from launch to deletion, and an older repor
   h.order('n1', { web: 1 });
   await report(h, {});
   expect(joineryNodes(h)).toMatchObject([['general-n1', { phase: 'Ready', nodeName: 'n1', pricePerHour: 0.1728 }]]);
+  await h.patch(RESOURCES.nodes, 'n1', { metadata: { finalizers: null } });
   await h.kube.delete({ resource: RESOURCES.nodes, name: 'n1' });
   await h.after(5000);
   expect(joineryNodes(h)).toEqual([]);
