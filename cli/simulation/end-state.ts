@@ -15,10 +15,15 @@ import type { Report, ReportedNode, ReportedVerdict } from '../report/report.ts'
 const byName = new Intl.Collator('en', { numeric: true }).compare;
 
 function workloadPodsOn(view: ClusterView, nodeName: string): string[] {
-  return [...podsOn(view, nodeName).filterNot(isDaemon).keys()].sort(byName);
+  return [...podsOn(view, nodeName).filterNot(isDaemon).keys()];
 }
 
-function describe(view: ClusterView, catalog: Catalog, name: string, { labels, allocatable }: Node): ReportedNode {
+function describe(
+  view: ClusterView,
+  catalog: Catalog,
+  name: string,
+  { labels, allocatable }: Node,
+): Omit<ReportedNode, 'pods'> {
   const offering = {
     instanceType: labels[LABEL.instanceType] ?? '',
     zone: labels[LABEL.zone] ?? '',
@@ -36,7 +41,6 @@ function describe(view: ClusterView, catalog: Catalog, name: string, { labels, a
     }),
     allocatable,
     requested: requestsOf(view, podsOn(view, name).keys()),
-    pods: workloadPodsOn(view, name),
   };
 }
 
@@ -66,24 +70,40 @@ function decidingMs({ aws }: World): number {
   return Number(total.toFixed(1));
 }
 
-/** Where the run left the cluster, compared with the input. */
+function removals({ log }: World, input: ClusterView): Report['remove'] {
+  const reasons = new Map<string, string>();
+  for (const event of log.records.flatMap(({ events }) => events)) {
+    if (event.type === 'MoveStarted') for (const { nodeName } of event.nodes) reasons.set(nodeName, event.move.reason);
+  }
+  const gone = [...input.node.keys()].filter((name) => !log.ledger.view.node.has(name)).sort(byName);
+  return gone.map((node) => ({ node, reason: reasons.get(node) ?? 'Deleted' }));
+}
+
+/** Where the run left the cluster, compared with the input. A moved pod appears under its predecessor's name. */
 export function endState(world: World, input: ClusterView, catalog: Catalog): Omit<Report, 'warnings'> {
   const { ledger } = world.log;
   const { view } = ledger;
+  const keys = world.cluster.reportedKeys();
+  const named = (pods: readonly string[]): string[] => pods.map((pod) => keys.get(pod) ?? pod).sort(byName);
   const launch = [...view.node.filter((_, name) => !input.node.has(name))]
-    .map(([name, node]) => describe(view, catalog, name, node))
+    .map(([name, node]) => ({ ...describe(view, catalog, name, node), pods: named(workloadPodsOn(view, name)) }))
     .sort((a, b) => byName(a.nodePool, b.nodePool) || b.pricePerHour - a.pricePerHour || byName(a.name, b.name));
   const place = [...input.node.keys()].sort(byName).flatMap((node) =>
-    workloadPodsOn(view, node)
+    named(workloadPodsOn(view, node))
       .filter((pod) => input.pod.get(pod)?.nodeName !== node)
       .map((pod) => ({ pod, node })),
   );
+  const kept = input.node.filter((_, name) => view.node.has(name));
   return {
     launch,
     place,
-    remove: [],
-    unplaced: verdictsOf(world, ledger),
-    costPerHour: costOf(input.node.values(), launch, catalog),
-    stats: { planMs: decidingMs(world), launches: world.aws.instances().length, evictions: 0 },
+    remove: removals(world, input),
+    unplaced: verdictsOf(world, ledger).map((verdict) => ({ ...verdict, pods: named(verdict.pods) })),
+    costPerHour: { ...costOf(kept.values(), launch, catalog), before: costOf(input.node.values(), [], catalog).before },
+    stats: {
+      planMs: decidingMs(world),
+      launches: world.aws.instances().filter(({ existing }) => !existing).length,
+      evictions: world.evictions.length,
+    },
   };
 }

@@ -43,6 +43,9 @@ function countLine(events: readonly LedgerEvent[], type: LedgerEvent['type'], wh
 function troubleLines(events: readonly LedgerEvent[], before: Ledger): string[] {
   const lines = events.flatMap((event) => {
     if (event.type === 'HoldPlaced' && event.hold.code !== 'nodes-not-joining') return [event.hold.reason];
+    if (event.type === 'MoveStarted')
+      return [`retire ${counted(event.nodes.length, 'node')} (${event.move.reason}): ${event.move.why}`];
+    if (event.type === 'NodeReleased' && event.shunning) return [`a move was called off: ${event.cause}`];
     if (event.type === 'InstanceAbandoned') return [`terminate: ${event.reason}`];
     if (event.type === 'SuspectRecorded' && event.suspect.strikes > 0) {
       return [`${event.suspect.nodeName} did not take ${event.suspect.workload}`];
@@ -76,6 +79,7 @@ export function storyOf(records: readonly LogRecord[], startMs: number): Moment[
       ...troubleLines(events, before),
       ...countLine(events, 'NodeRegistered', 'joined, gated until their DaemonSets are in'),
       ...countLine(events, 'NodeOpened', 'opened'),
+      ...countLine(events, 'InstanceTerminated', 'drained and terminated'),
       ...(podsMoved ? [podCounts(state)] : []),
     ].map((text) => ({ seconds: (period * PERIOD_MS) / SECOND_MS, text }));
   });

@@ -15,11 +15,14 @@ function launchedTwice(aws: EmbeddedAws, { records }: LogReader): string[] {
   for (const event of records.flatMap(({ events }) => events)) {
     if (event.type === 'LaunchRequested') allowed.set(event.request.id, event.request.count);
   }
-  return aws.instances().flatMap(({ instanceId, tags }) => {
-    const left = allowed.get(tags[TAG.launch]) ?? 0;
-    allowed.set(tags[TAG.launch], left - 1);
-    return left > 0 ? [] : [`${instanceId} was launched beyond what the log asked for`];
-  });
+  return aws
+    .instances()
+    .filter(({ existing }) => !existing)
+    .flatMap(({ instanceId, tags }) => {
+      const left = allowed.get(tags[TAG.launch]) ?? 0;
+      allowed.set(tags[TAG.launch], left - 1);
+      return left > 0 ? [] : [`${instanceId} was launched beyond what the log asked for`];
+    });
 }
 
 function leaked(aws: EmbeddedAws, { ledger }: LogReader): string[] {

@@ -12,6 +12,8 @@ import { virtualClock } from '../clock.ts';
 import { type ClusterOptions, type SimulatedCluster, simulatedCluster } from '../cluster/cluster.ts';
 import type { KubeletOptions } from '../kubelet/kubelets.ts';
 import { startSystem } from '../system.ts';
+import { handOverNodes } from './dumped-nodes.ts';
+import { type Eviction, watchingEvictions } from './evictions.ts';
 import { type Fault, injections } from './faults.ts';
 import { type LogReader, logReader } from './log-reader.ts';
 import { PromiseChecker } from './promises.ts';
@@ -24,7 +26,8 @@ const POLL_MS = 10 * SECOND_MS;
 /** Longer than the agent holds a change back, and than the scheduler is waited for. */
 const QUIET_MS = MINUTE_MS;
 const REST_LIMIT_MS = 6 * HOUR_MS;
-const ROUTINE = new Set(['EffectsSent', 'ClassResolved', 'VerdictGiven']);
+const LONGEST_AWAITED_MS = HOUR_MS;
+const ROUTINE = new Set(['EffectsSent', 'ClassResolved', 'VerdictGiven', 'FleetReviewed', 'MoveDeclined']);
 
 export interface WorldOptions extends Pick<ClusterOptions, 'seed' | 'refuse'>, Pick<KubeletOptions, 'quirks'> {
   readonly objects: readonly KubeObject[];
@@ -42,6 +45,8 @@ export interface World {
   readonly cluster: SimulatedCluster;
   readonly aws: EmbeddedAws;
   readonly log: LogReader;
+  /** Each workload pod that Joinery took off a node. */
+  readonly evictions: readonly Eviction[];
   /** When Joinery started. */
   readonly startMs: number;
   advance(ms: number): Promise<void>;
@@ -61,12 +66,23 @@ function lastActivityMs({ records }: LogReader): number {
   return active?.atMs ?? 0;
 }
 
-function isSettled({ sync, newNodes, verdicts, holds, view }: Ledger): boolean {
+/** Consolidation has had its say on the fleet as it stands, after the longest wait that a pool asks for. */
+function isReviewed({ instances, view, review }: Ledger, lastActivityAtMs: number): boolean {
+  const waits = [...view.pool.values()].map(({ disruption }) => disruption.consolidateAfterMs ?? 0);
+  const waitMs = Math.max(QUIET_MS / 2, ...waits.filter((ms) => ms <= LONGEST_AWAITED_MS));
+  return instances.isEmpty() || (review?.atMs ?? 0) >= lastActivityAtMs + waitMs;
+}
+
+function isSettled({ sync, newNodes, moves, verdicts, holds, view }: Ledger): boolean {
   const judged = new Set([...verdicts.values()].flatMap(({ groups }) => groups));
   const pending = [...pendingGroups(view)].filter(([, { example }]) => example.pod.unschedulable !== undefined);
   const mayBeHeld = holds.size > 0 && verdicts.some(({ state }) => state === 'waiting');
   return (
-    isCurrent(sync, Date.now()) && newNodes.isEmpty() && !mayBeHeld && pending.every(([group]) => judged.has(group))
+    isCurrent(sync, Date.now()) &&
+    newNodes.isEmpty() &&
+    moves.isEmpty() &&
+    !mayBeHeld &&
+    pending.every(([group]) => judged.has(group))
   );
 }
 
@@ -74,19 +90,22 @@ export async function startWorld(options: WorldOptions): Promise<World> {
   const { catalog, seed, classStatus = new Map(), clusterLimits, timedFaults, binding = true } = options;
   const clock = virtualClock(CLOCK_START_MS);
   const cluster = simulatedCluster(options);
-  await cluster.apply(options.objects.map((object) => withKnownSubnets(object, classStatus)));
+  const { objects, machines: existing } = handOverNodes(options.objects);
+  await cluster.apply(objects.map((object) => withKnownSubnets(object, classStatus)));
   // The input is the state that Joinery finds, so its pods exist before Joinery starts.
   await clock.runUntil(cluster.isIdle, HOUR_MS);
   const startMs = Date.now();
   const { faults, quirks } = timedFaults ? injections(timedFaults, startMs) : options;
+  const evictions: Eviction[] = [];
   const promises = new PromiseChecker(cluster);
   const { aws, stop } = await startSystem({
     kube: cluster.kube,
+    agent: { kube: watchingEvictions(cluster.kube, evictions) },
     catalog,
     seed,
     binding,
     bootMs: BOOT_MS,
-    aws: { subnets: subnetsOf(classStatus), clusterLimits, faults },
+    aws: { subnets: subnetsOf(classStatus), clusterLimits, faults, existing },
     kubelets: { quirks, onRejected: (pod, message) => promises.podRejected(pod, message) },
   });
   aws.observe((call) => promises.observe(call));
@@ -111,13 +130,14 @@ export async function startWorld(options: WorldOptions): Promise<World> {
     aws,
     log,
     startMs,
+    evictions,
     advance,
     async runToRest(limitMs = REST_LIMIT_MS) {
       const fromMs = Date.now();
       const isQuiet = (): boolean => Date.now() - Math.max(fromMs, lastActivityMs(log)) >= QUIET_MS;
       while (Date.now() - fromMs < limitMs) {
         await advance(POLL_MS);
-        if (isQuiet() && isSettled(log.ledger)) return true;
+        if (isQuiet() && isSettled(log.ledger) && isReviewed(log.ledger, lastActivityMs(log))) return true;
       }
       return false;
     },
