@@ -44,7 +44,10 @@ function findSubject(target: string, view: ClusterView): { subject: string; pods
   }
   const [first, second] = found;
   if (!first)
-    throw new InputError({ object: target, message: 'the input has no such pod, and no such workload with pods' });
+    throw new InputError({
+      object: target,
+      message: 'the input has no such pod or node, and no such workload with pods',
+    });
   if (second)
     throw new InputError({ object: target, message: `could be any of ${abridged([...found.keys()].sort(), 5)}` });
   return { subject: first[0], pods: first[1] };
@@ -83,7 +86,13 @@ function render({ subject, running, launch, place, unplaced }: Explanation, pain
 }
 
 export async function runExplain(target: string, files: readonly string[], options: CommonOptions): Promise<void> {
-  const { input, report } = await planFiles(files, options);
+  const { input, report, settlement } = await planFiles(files, options);
+  const node = target.replace(/^(no|nodes?)\//i, '');
+  if (settlement && input.view.node.has(node)) {
+    const { printNodeExplanation } = await import('../report/node-explanation.ts');
+    printNodeExplanation(node, settlement, report, options);
+    return;
+  }
   const explanation = explanationOf(target, input.view, report);
   if (options.output === 'json') {
     printJson(explanation);

@@ -1,3 +1,4 @@
+import type { Settlement } from '../../shared/disruption/settle.ts';
 import type { InputWarning } from '../../shared/kubernetes/input-error.ts';
 import { plan } from '../../shared/planner/plan.ts';
 import { poolReports } from '../../shared/planner/pools.ts';
@@ -5,7 +6,8 @@ import type { PlanInput } from '../../shared/planner/types.ts';
 import { loadCatalog } from '../catalog.ts';
 import { loadManifests } from '../manifests/load.ts';
 import { type CommonOptions, clusterLimitsOf, type PlanOptions } from '../options.ts';
-import { reportOfPlan } from '../report/from-plan.ts';
+import { type Extra, reportOfPlan } from '../report/from-plan.ts';
+import { reportOfSettlement } from '../report/from-settlement.ts';
 import { printReport } from '../report/print.ts';
 import type { Report } from '../report/report.ts';
 
@@ -18,7 +20,7 @@ function brokenPools(input: PlanInput): InputWarning[] {
 export async function planFiles(
   files: readonly string[],
   options: CommonOptions,
-): Promise<{ input: PlanInput; report: Report }> {
+): Promise<{ input: PlanInput; report: Report; settlement?: Settlement }> {
   const { view, classStatus, warnings } = await loadManifests(files);
   const input = {
     view,
@@ -27,9 +29,11 @@ export async function planFiles(
     clusterLimits: clusterLimitsOf(options),
   };
   const startMs = performance.now();
-  const planned = plan(input);
-  const planMs = performance.now() - startMs;
-  return { input, report: reportOfPlan(input, planned, { planMs, warnings: [...brokenPools(input), ...warnings] }) };
+  const extra = (): Extra => ({ planMs: performance.now() - startMs, warnings: [...brokenPools(input), ...warnings] });
+  if (view.node.isEmpty()) return { input, report: reportOfPlan(input, plan(input), extra()) };
+  const { settle, withoutHistory } = await import('../../shared/disruption/settle.ts');
+  const settlement = settle(withoutHistory(input, Date.now()));
+  return { input, settlement, report: reportOfSettlement(input, settlement, extra()) };
 }
 
 export async function runPlan(files: readonly string[], options: PlanOptions): Promise<void> {

@@ -28,7 +28,7 @@ export interface ReportedVerdict {
 /** The end state that `plan` and `simulate` print. It is their JSON, and their text is made from it alone. */
 export interface Report {
   readonly launch: readonly ReportedNode[];
-  /** Pending pods that go to nodes of the input. */
+  /** Pending or moved pods that go to nodes of the input. */
   readonly place: readonly { readonly pod: string; readonly node: string }[];
   readonly remove: readonly { readonly node: string; readonly reason: string }[];
   readonly unplaced: readonly ReportedVerdict[];

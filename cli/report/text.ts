@@ -4,6 +4,7 @@ import type { Report, ReportedNode, ReportedVerdict } from './report.ts';
 import { type Column, tableLines } from './table.ts';
 
 const MAX_ROWS = 30;
+const MAX_NAMES = 6;
 const BAR_WIDTH = 10;
 const HOURS_PER_MONTH = 730;
 const GPU = 'nvidia.com/gpu';
@@ -94,9 +95,9 @@ export function nodeTable(nodes: readonly ReportedNode[], paint: Paint): string 
   return [paint('dim', heading), ...lines].join('\n');
 }
 
-function headline({ launch, place, unplaced }: Report): string {
+function headline({ launch, place, remove, unplaced }: Report): string {
   if (launch.length === 0)
-    return place.length + unplaced.length > 0 ? 'No new nodes.' : 'No new nodes: no pod is pending.';
+    return place.length + remove.length + unplaced.length > 0 ? 'No new nodes.' : 'No new nodes: no pod is pending.';
   const all = rowOf(launch);
   const fill = `${percent(share(all, 'cpu'))} of CPU and ${percent(share(all, 'memory'))} of memory requested`;
   return `${counted(launch.length, 'new node')} for ${counted(all.pods, 'pod')}, with ${fill}`;
@@ -110,6 +111,18 @@ export function placementLine(place: Report['place']): string {
 function costLine({ before, after }: Report['costPerHour']): string {
   const change = before > 0 && before !== after ? `$${before.toFixed(4)} -> ` : '';
   return `Cost: ${change}$${after.toFixed(4)} an hour, $${(after * HOURS_PER_MONTH).toFixed(2)} a month`;
+}
+
+function removalLines({ remove, stats, costPerHour: { before, after } }: Report): string {
+  const saving = after < before ? `, saving $${((before - after) * HOURS_PER_MONTH).toFixed(2)} a month` : '';
+  const lines = [...new Set(remove.map(({ reason }) => reason))].map((reason) => {
+    const nodes = remove.filter((each) => each.reason === reason).map(({ node }) => node);
+    return harmless(`- ${abridged(nodes, MAX_NAMES)} (${reason})`);
+  });
+  return [
+    `${counted(remove.length, 'node')} removed and ${counted(stats.evictions, 'pod')} evicted${saving}`,
+    ...lines,
+  ].join('\n');
 }
 
 export function verdictText({ workload, pods, state, message }: ReportedVerdict, paint: Paint): string {
@@ -128,7 +141,7 @@ export function renderReport(report: Report, paint: Paint): string {
     `${paint('bold', headline(report))}\n${costLine(costPerHour)}`,
     launch.length > 0 && nodeTable(launch, paint),
     place.length > 0 && placementLine(place),
-    remove.map(({ node, reason }) => harmless(`- ${node} (${reason})`)).join('\n'),
+    (remove.length > 0 || report.stats.evictions > 0) && removalLines(report),
     ...unplaced.map((verdict) => verdictText(verdict, paint)),
   ]);
 }

@@ -1,13 +1,14 @@
 import { Cron } from 'croner';
 import type { Budget, RetireReason } from '../model/disruption.ts';
 import { whileUnchanged } from '../planner/collections.ts';
-import { type Member, membersByPool, membersOf, poolOf } from './fleet.ts';
-import type { DisruptionInput } from './types.ts';
+import { countRetiring, type Member, membersByPool, membersOf, poolOf } from './fleet.ts';
+import type { DisruptionInput, RolloutStage } from './types.ts';
 
 /** The share of a pool that is repaired at once, rounded up. */
 const REPAIR_SHARE = 0.1;
 /** With more nodes unhealthy than this share, rounded up, the cause is unlikely to be in the nodes. */
 const OUTAGE_SHARE = 0.2;
+const MOST_NODES_IN_A_MOVE = 500;
 
 const cachedWindow = whileUnchanged<'open' | 'shut' | 'unreadable'>();
 
@@ -81,4 +82,20 @@ export function allowedDisruptions(input: DisruptionInput, pool: string, reason:
       ? retiring?.disrupting === true && retiring.reason === reason
       : retiring?.disrupting === true || node.deleting || !node.ready;
   return Math.max(0, budgetOf(input, pool, reason) - membersOf(input, pool).filter(counts).length);
+}
+
+export function stageOf(input: DisruptionInput, pool: string, reason: RetireReason): RolloutStage {
+  const rolls = reason === 'Drifted' || reason === 'Expired' || reason === 'DaemonSetRepair';
+  return (rolls ? input.rolloutStage?.(pool, reason) : undefined) ?? 'wide';
+}
+
+/** How many nodes a new move may take on, if drains are to keep up with it within this many waves. */
+export function roomForMove(input: DisruptionInput, pool: string, reason: RetireReason, waves: number): number {
+  const stage = stageOf(input, pool, reason);
+  const waiting = membersOf(input, pool).filter(
+    ({ history: { retiring } }) =>
+      retiring?.disrupting === false && (reason !== 'Unhealthy' || retiring.reason === reason),
+  );
+  const most = { halted: 0, canary: 1 - countRetiring(input, pool, reason), wide: MOST_NODES_IN_A_MOVE }[stage];
+  return Math.max(0, Math.min(most, allowedDisruptions(input, pool, reason) * waves - waiting.length));
 }

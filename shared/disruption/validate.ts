@@ -1,11 +1,10 @@
 import { applyChanges, type ClusterView, emptyView } from '../model/cluster-view.ts';
-import type { Reservation } from '../model/pods.ts';
 import { sum } from '../planner/collections.ts';
 import { plan } from '../planner/plan.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import { totalOf, usageByPool } from '../planner/supply/usage.ts';
 import type { Hold, IncomingNode, PlanInput, PlannedNode } from '../planner/types.ts';
-import { budgetOf } from './budgets.ts';
+import { budgetOf, stageOf } from './budgets.ts';
 import { displaced, type Evictions, movablePods } from './displace.ts';
 import { countRetiring, poolOf } from './fleet.ts';
 import { blockersOf } from './guards.ts';
@@ -37,9 +36,10 @@ export function withMovesUnderWay({ view, managed }: DisruptionInput): ClusterVi
   );
 }
 
-function withLaunches(input: PlanInput, { launch }: Move): PlanInput {
-  const added = launch.map((node, index): IncomingNode => ({ ...node, id: `replacement ${index}` }));
-  return { ...input, incoming: [...(input.incoming ?? []), ...added] };
+export function withLaunches<Input extends PlanInput>(input: Input, { launch }: Move): Input {
+  const { incoming = [] } = input;
+  const added = launch.map((node, index): IncomingNode => ({ ...node, id: `replacement ${incoming.length + index}` }));
+  return { ...input, incoming: [...incoming, ...added] };
 }
 
 function nodeObjection(input: DisruptionInput, move: Move, name: string): string | undefined {
@@ -54,7 +54,7 @@ function nodeObjection(input: DisruptionInput, move: Move, name: string): string
 function poolObjection(input: DisruptionInput, move: Move, pool: string): string | undefined {
   const { reason } = move;
   if (budgetOf(input, pool, reason) === 0) return `pool ${pool} allows no ${reason} disruption now`;
-  const stage = reason === 'Drifted' || reason === 'DaemonSetRepair' ? input.rolloutStage?.(pool, reason) : undefined;
+  const stage = stageOf(input, pool, reason);
   if (stage === 'halted') return `the rollout in pool ${pool} has halted`;
   if (stage === 'canary' && nodesOf(move).length + countRetiring(input, pool, reason) > 1)
     return `the rollout in pool ${pool} waits for its canary`;
@@ -93,16 +93,12 @@ function roomObjection(input: DisruptionInput, move: Move): string | undefined {
   const leaving = nodesOf(move).flatMap((name) => movablePods(input.view, name, only.get(name)));
   const groups = new Set(leaving.map(({ group }) => group));
   if (groups.size === 0) return undefined;
-  const homeless = (planned: PlanInput): number => {
-    const { launch, unplaced } = plan({ ...planned, restrictions: new Map() });
-    const all: Reservation[] = [
-      ...launch.flatMap((node) => node.reservations),
-      ...unplaced.flatMap(({ pods }) => pods),
-    ];
-    return sum(all, ({ group, count }) => (groups.has(group) ? count : 0));
-  };
+  if ([...groups].some((group) => input.restrictions?.get(group)?.maxPods !== undefined))
+    return 'launches for some of the pods are being held back';
   const before = withMovesUnderWay({ ...input, view: withoutDemand(input.view) });
-  const short = homeless(withLaunches({ ...input, view: displaced(before, move.retire, only) }, move));
+  const { launch, unplaced } = plan(withLaunches({ ...input, view: displaced(before, move.retire, only) }, move));
+  const homeless = [...launch.flatMap((node) => node.reservations), ...unplaced.flatMap(({ pods }) => pods)];
+  const short = sum(homeless, ({ group, count }) => (groups.has(group) ? count : 0));
   return short > 0 ? `there is no longer room for ${short} of the pods` : undefined;
 }
 

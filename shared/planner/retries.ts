@@ -6,7 +6,7 @@ import { type Solution, solve } from './solve.ts';
 import type { Cover } from './stages/cover.ts';
 import type { PlanInput } from './types.ts';
 
-const BUDGET_CODES: readonly Code[] = ['pool-limit', 'cluster-limit', 'subnet-addresses'];
+export const BUDGET_CODES: readonly Code[] = ['pool-limit', 'cluster-limit', 'subnet-addresses'];
 const TOPOLOGY_CODES: readonly Code[] = ['pod-affinity', 'pod-anti-affinity', 'topology-spread', 'volume-zone'];
 const TRIES_FOR_LATE_DOMAINS = 3;
 

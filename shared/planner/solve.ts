@@ -30,13 +30,14 @@ export interface Solution {
 
 /** Incoming nodes take the place of the nodes that they have registered as. */
 function startDraft(supply: Supply): { draft: Draft; hostOfIncoming: Map<IncomingNode, Host> } {
-  const { view, incoming = [] } = supply.input;
+  const { view, incoming = [], voluntary } = supply.input;
   const inOrder = incoming.toSorted((a, b) => byText(a.id, b.id));
   const hostOfIncoming = new Map(inOrder.map((node) => [node, incomingHost(supply, node)]));
   const registered = new Set([...hostOfIncoming.values()].map(({ name }) => name));
   const others =
     incoming.length > 0 ? existingHosts(view).filter(({ name }) => !registered.has(name)) : existingHosts(view);
-  return { draft: new Draft(view, [...hostOfIncoming.values(), ...others]), hostOfIncoming };
+  const hosts = [...hostOfIncoming.values(), ...others];
+  return { draft: new Draft(view, voluntary ? hosts.map(voluntary.narrow) : hosts), hostOfIncoming };
 }
 
 function holdRoom(draft: Draft, hostOfIncoming: Map<IncomingNode, Host>, cover: Cover, group: Group): void {
@@ -150,7 +151,10 @@ export function solve(input: PlanInput, covers: readonly Cover[], { relaxed, for
 
   const jobs = inDealingOrder(all.filter(({ group }) => !group.obstacle));
   launchStaticNodes(work, supply, dimensionsOf(jobs.map(({ group }) => group)));
-  fillSpareRoom(work, jobs);
+  fillSpareRoom(
+    work,
+    input.voluntary?.keepPreferences ? jobs.filter(({ wishes }) => wishes.ideal === wishes.required) : jobs,
+  );
   const waiting = jobs.filter(({ left }) => left > 0);
   const markets = waiting.length > 0 ? buyNodes(work, supply, waiting) : undefined;
   for (const job of all) if (job.left > 0) verdicts.push(diagnose(job, work, supply, markets?.get(job)));

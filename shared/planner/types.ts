@@ -4,6 +4,7 @@ import type { Labels } from '../model/labels.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
 import type { CapacityType } from '../model/nodes.ts';
 import type { Reservation } from '../model/pods.ts';
+import type { Host } from './cluster/node.ts';
 
 export interface NodeChoice {
   readonly pool: string;
@@ -62,6 +63,13 @@ export interface PlanInput {
   readonly restrictions?: ReadonlyMap<string, Restriction>;
   /** On the nodes of all pools together. */
   readonly clusterLimits?: ClusterLimits;
+  /** Set when the pods still run, and would be evicted by choice. */
+  readonly voluntary?: {
+    /** What of a node's room they may count on. */
+    readonly narrow: (host: Host) => Host;
+    /** They get a new node sooner than give up a preference, as they did when they first came. */
+    readonly keepPreferences: boolean;
+  };
 }
 
 export interface PlannedNode extends NodeChoice {

@@ -1,4 +1,7 @@
-import type { Part } from './part.ts';
+interface Priced {
+  readonly offers: readonly { readonly room: ArrayLike<number>; readonly cost: number }[];
+  readonly dims: number;
+}
 
 const EPSILON = 1e-9;
 
@@ -6,7 +9,7 @@ const EPSILON = 1e-9;
  * What a unit of each resource would cost if pods could be poured into nodes: the rates that put the highest price on
  * `wanted` while no offer's room is worth more than its cost. It is a linear program with a column per resource.
  */
-export function resourceRates({ offers, dims }: Part, wanted: readonly number[]): Float64Array {
+export function resourceRates({ offers, dims }: Priced, wanted: readonly number[]): Float64Array {
   // One row per offer and one for the objective. Each is `row[dims] - sum(row[column] * variable[column])`.
   const width = dims + 1;
   const goal = offers.length;

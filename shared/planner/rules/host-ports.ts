@@ -15,7 +15,7 @@ export function portText({ port, protocol }: HostPort): string {
   return `${port}/${protocol}`;
 }
 
-function clashingPort(mine: PodShape, theirs: PodShape): HostPort | undefined {
+export function clashingPort(mine: PodShape, theirs: PodShape): HostPort | undefined {
   return mine.hostPorts.find((a) =>
     theirs.hostPorts.some(
       (b) =>

@@ -1,0 +1,59 @@
+import { isWorkload } from '../../shared/disruption/displace.ts';
+import { podDealer } from '../../shared/disruption/enact.ts';
+import type { Settlement } from '../../shared/disruption/settle.ts';
+import { podsOn } from '../../shared/model/cluster-view.ts';
+import { byText } from '../../shared/planner/collections.ts';
+import type { PlanInput } from '../../shared/planner/types.ts';
+import { type Extra, verdictsOf } from './from-plan.ts';
+import { costOf, nodeDescriber } from './nodes.ts';
+import type { Report } from './report.ts';
+
+function inNaturalOrder(a: string, b: string): number {
+  return a.length - b.length || byText(a, b);
+}
+
+function warningsOf({ input, reports, atRest }: Settlement): Report['warnings'] {
+  const blocked = reports.map(({ pool, type, message }) => ({
+    object: `${input.view.pool.get(pool)?.kind ?? 'NodePool'}/${pool}`,
+    field: '',
+    message: `${type}: ${message}`,
+  }));
+  const unfinished = { object: 'plan', field: '', message: 'more moves would follow; this is not yet the end state' };
+  return atRest ? blocked : [...blocked, unfinished];
+}
+
+/** How the end state differs from the input. */
+export function reportOfSettlement(start: PlanInput, settlement: Settlement, extra: Extra): Report {
+  const {
+    input: { view },
+    moves,
+    launched,
+    evicted,
+    lastPlan,
+  } = settlement;
+  const describe = nodeDescriber(start);
+  const podsOf = (node: string): string[] => [...podsOn(view, node).filter(isWorkload).keys()].sort(inNaturalOrder);
+  const launch = [...launched].flatMap(([name, node]) =>
+    view.node.has(name) ? [describe(name, node, podsOf(name))] : [],
+  );
+  const staying = start.view.node.filter((_, name) => view.node.has(name));
+  const place = [...staying.keys()]
+    .sort()
+    .flatMap((node) =>
+      podsOf(node).flatMap((pod) => (start.view.pod.get(pod)?.nodeName === node ? [] : [{ pod, node }])),
+    );
+  const remove = moves
+    .flatMap(({ retire, reason }) => retire.map((node) => ({ node, reason })))
+    .filter(({ node }) => start.view.node.has(node))
+    .sort((a, b) => inNaturalOrder(a.node, b.node));
+  const { before } = costOf(start.view.node.values(), [], start.catalog);
+  return {
+    launch,
+    place,
+    remove,
+    unplaced: verdictsOf(lastPlan, podDealer(view)),
+    costPerHour: { before, after: costOf(staying.values(), launch, start.catalog).after },
+    stats: { planMs: Number(extra.planMs.toFixed(1)), launches: launched.size, evictions: evicted.length },
+    warnings: [...extra.warnings, ...warningsOf(settlement)],
+  };
+}

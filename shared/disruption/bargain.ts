@@ -1,0 +1,109 @@
+import type { Reservation } from '../model/pods.ts';
+import { append, bump, sum } from '../planner/collections.ts';
+import { Supply } from '../planner/supply/supply.ts';
+import { Variety } from '../planner/supply/variety.ts';
+import type { PlannedNode } from '../planner/types.ts';
+import { movablePods } from './displace.ts';
+import { type Offering, offeringOf } from './fleet.ts';
+import type { Scene, Trial } from './scene.ts';
+import type { Appraisal, Appraisals } from './worth.ts';
+
+/** With fewer types to choose from, EC2 would be left with the spot pools that it reclaims soonest. */
+export const SPOT_TO_SPOT_TYPES = 10;
+
+/** A trial, priced. */
+export interface Bargain {
+  readonly retire: readonly Appraisal[];
+  readonly launch: readonly PlannedNode[];
+  readonly saving: number;
+  /** The saving, less the tolls. */
+  readonly gain: number;
+  /** The replacements would offer EC2 too few types. */
+  readonly tooNarrow: boolean;
+}
+
+export function offeringKey({ pool, instanceType, zone, capacityType }: Offering): string {
+  return `${pool} ${instanceType} ${zone} ${capacityType}`;
+}
+
+function likeness(offering: Offering, pods: readonly Reservation[]): string {
+  return offeringKey(offering) + JSON.stringify(pods);
+}
+
+/** A node that would be launched again with the same pods stays. */
+function withoutLikes(
+  scene: Scene,
+  nodes: readonly Appraisal[],
+  launch: readonly PlannedNode[],
+): Pick<Bargain, 'retire' | 'launch'> {
+  const launches = new Map<string, PlannedNode[]>();
+  for (const node of launch) append(launches, likeness(node, node.reservations), node);
+  const retire = nodes.filter(
+    ({ name, node }) => !launches.get(likeness(offeringOf(node), movablePods(scene.input.view, name)))?.pop(),
+  );
+  return { retire, launch: [...launches.values()].flat() };
+}
+
+/** EC2 may deliver any of the alternatives, so only those stay with which the move still pays. */
+function affordable(supply: Supply, node: PlannedNode, markup: number): PlannedNode {
+  const [, ...others] = supply.candidatesFor(node);
+  const kept = others.filter(({ model }) => model.price <= node.pricePerHour * markup);
+  return { ...node, alternatives: kept.map(({ model }) => model.type.name) };
+}
+
+function meetsMinValues(supply: Supply, node: PlannedNode): boolean {
+  const pool = supply.input.view.pool.get(node.pool);
+  const variety = pool && new Variety(pool);
+  if (!variety?.shortfall) return true;
+  for (const candidate of supply.candidatesFor(node)) variety.add(candidate);
+  return variety.unmet.length === 0;
+}
+
+export function bargainOf(scene: Scene, { byName }: Appraisals, trial: Trial): Bargain {
+  const nodes = trial.nodes.flatMap((name) => byName.get(name) ?? []);
+  const { retire, launch } = withoutLikes(scene, nodes, trial.launch);
+  const bill = sum(launch, ({ pricePerHour }) => pricePerHour);
+  const saving = sum(retire, ({ price }) => price) - bill;
+  const gain = saving - sum(retire, ({ toll }) => toll);
+  if (gain <= 0) return { retire, launch, saving, gain, tooNarrow: false };
+  const supply = new Supply(scene.input);
+  const trimmed = launch.map((node) => affordable(supply, node, 1 + gain / (bill || 1)));
+  const fromSpot = retire.some(({ node }) => offeringOf(node).capacityType === 'spot');
+  const tooNarrow = trimmed.some(
+    (node) =>
+      !meetsMinValues(supply, node) ||
+      (fromSpot && node.capacityType === 'spot' && node.alternatives.length + 1 < SPOT_TO_SPOT_TYPES),
+  );
+  return { retire, launch: trimmed, saving, gain, tooNarrow };
+}
+
+export function pays({ gain, tooNarrow }: Bargain): boolean {
+  return gain > 0 && !tooNarrow;
+}
+
+/**
+ * What each node of a trial adds to its gain, best first. Pods are charged their share of the nodes that were planned
+ * for them, which unlike their worth reflects their selectors and their rules about each other.
+ */
+export function contributions(scene: Scene, appraisals: Appraisals, trial: Trial): { name: string; gain: number }[] {
+  const weightOf = ({ group, count }: Reservation): number =>
+    count * (appraisals.worthOf(group.split('|')[1] ?? '') || 1e-9);
+  const charges = new Map<string, number>();
+  const counts = new Map<string, number>();
+  for (const { pricePerHour, reservations } of trial.launch) {
+    const whole = sum(reservations, weightOf);
+    for (const each of reservations) bump(charges, each.group, (pricePerHour * weightOf(each)) / whole);
+  }
+  for (const { reservations } of [...trial.launch, ...trial.place])
+    for (const { group, count } of reservations) bump(counts, group, count);
+  const charge = ({ group, count }: Reservation): number =>
+    (count * (charges.get(group) ?? 0)) / (counts.get(group) ?? 1);
+  return trial.nodes
+    .flatMap((name) => appraisals.byName.get(name) ?? [])
+    .map(({ name, price, toll }) => ({
+      name,
+      toll,
+      gain: price - toll - sum(movablePods(scene.input.view, name), charge),
+    }))
+    .sort((a, b) => b.gain / b.toll - a.gain / a.toll);
+}

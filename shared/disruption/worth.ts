@@ -1,0 +1,91 @@
+import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import type { Pod } from '../model/pods.ts';
+import { bump, getOrCreate, sum } from '../planner/collections.ts';
+import { resourceRates } from '../planner/packing/rates.ts';
+import { Market, type Offer } from '../planner/supply/market.ts';
+import { Supply } from '../planner/supply/supply.ts';
+import type { PlanInput } from '../planner/types.ts';
+import { isMovable } from './displace.ts';
+import { type Member, membersOf, priceOfNode } from './fleet.ts';
+import type { DisruptionInput } from './types.ts';
+
+/** To drain a node of ordinary pods must save this share of its price, and this many dollars an hour for each pod. */
+const TOLL = { share: 0.03, perPod: 0.00005 };
+/** Pods that a move placed this recently cost this many times as much to move again. */
+const REFILLED = { forMs: 3_600_000, times: 5 };
+/** A Job's pod loses the work that it has done. */
+const JOB_WEIGHT = 3;
+/** Under `Balanced`, a move's share of the pool's price must be this much of its share of the pool's pods. */
+const BALANCE = 0.5;
+
+/** What an eviction costs, where an ordinary pod's costs 1. Deletion cost and priority count on Karpenter's scale. */
+export function evictionWeight(view: ClusterView, pod: Pod): number {
+  const priority = view.shape.get(pod.shape)?.priority ?? 0;
+  const weight = Math.min(10, Math.max(0.5, 1 + (pod.deletionCost ?? 0) / 2 ** 27 + priority / 2 ** 25));
+  return pod.owner?.startsWith('Job/') ? weight * JOB_WEIGHT : weight;
+}
+
+/** The nodes that the pool could launch with all their DaemonSets. */
+export function offersOf(input: PlanInput, pool: string, dimensions: readonly string[]): Offer[] {
+  const supply = new Supply(input);
+  const models = supply.working.filter(({ name }) => name === pool);
+  return new Market(supply, models, [], dimensions).offers.filter(({ holdsDaemons }) => holdsDaemons);
+}
+
+/** Dollars an hour for one pod of each shape, if the pool's pods could be poured into its best-value nodes. */
+function worthByShape(input: DisruptionInput, pool: string): (shape: string) => number {
+  const { view } = input;
+  const needsOf = (shape: string): Record<string, number> => ({ ...view.shape.get(shape)?.requests, pods: 1 });
+  const counts = new Map<string, number>();
+  for (const { name } of membersOf(input, pool))
+    podsOn(view, name).forEach((pod) => void (isMovable(pod) && bump(counts, pod.shape, 1)));
+  const wanted = new Map<string, number>();
+  for (const [shape, count] of counts)
+    for (const [resource, amount] of Object.entries(needsOf(shape))) bump(wanted, resource, amount * count);
+  const dimensions = [...wanted.keys()].sort();
+  const offers = offersOf(input, pool, dimensions).map(({ room, model }) => ({ room, cost: model.price }));
+  const rates = resourceRates(
+    { offers, dims: dimensions.length },
+    dimensions.map((name, at) => (offers.some(({ room }) => room[at]) ? (wanted.get(name) ?? 0) : 0)),
+  );
+  const known = new Map<string, number>();
+  return (shape) =>
+    getOrCreate(known, shape, () => {
+      const needs = needsOf(shape);
+      return sum(dimensions.entries(), ([at, name]) => (needs[name] ?? 0) * (rates[at] ?? 0));
+    });
+}
+
+/** All in dollars an hour. */
+export interface Appraisal extends Member {
+  readonly price: number;
+  /** The least that its pods could cost elsewhere in the pool. */
+  readonly worth: number;
+  /** What draining it must save. */
+  readonly toll: number;
+  readonly pods: number;
+}
+
+export interface Appraisals {
+  readonly byName: ReadonlyMap<string, Appraisal>;
+  readonly worthOf: (shape: string) => number;
+}
+
+export function appraise(input: DisruptionInput, pool: string): Appraisals {
+  const { view, nowMs } = input;
+  const worthOf = worthByShape(input, pool);
+  const loads = membersOf(input, pool).map((member) => {
+    const pods = [...podsOn(view, member.name).values()].filter(isMovable);
+    const weight = sum(pods, (pod) => evictionWeight(view, pod));
+    const worth = sum(pods, ({ shape }) => worthOf(shape));
+    return { ...member, price: priceOfNode(input, member.node), pods: pods.length, weight, worth };
+  });
+  const balanced = view.pool.get(pool)?.disruption.consolidation === 'Balanced';
+  const balance = balanced ? (BALANCE * sum(loads, ({ price }) => price)) / sum(loads, ({ weight }) => 1 + weight) : 0;
+  const appraisals = loads.map(({ weight, ...load }): Appraisal => {
+    const refilled = nowMs - (load.history.refilledAtMs ?? -Infinity) < REFILLED.forMs;
+    const toll = weight * ((TOLL.share * load.price) / Math.max(1, load.pods) + TOLL.perPod);
+    return { ...load, toll: Math.max(refilled ? toll * REFILLED.times : toll, balance * (1 + weight)) };
+  });
+  return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf };
+}
