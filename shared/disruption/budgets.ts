@@ -31,7 +31,7 @@ function covers({ reasons }: Budget, reason: RetireReason): boolean {
   );
 }
 
-export function isPaused({ view, paused }: DisruptionInput, pool: string): boolean {
+export function isPaused({ view, paused }: Pick<DisruptionInput, 'view' | 'paused'>, pool: string): boolean {
   return Boolean(
     paused?.has(pool) || view.pool.get(pool)?.pause?.disruption || view.namespace.get('kube-system')?.pause?.disruption,
   );

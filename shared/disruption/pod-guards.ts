@@ -9,6 +9,7 @@ import { listOf } from '../planner/explain/fact.ts';
 import type { Blocker, DisruptionInput } from './types.ts';
 
 type Budgets = ClusterView['disruptionBudget'];
+type Moment = Pick<DisruptionInput, 'view' | 'nowMs'>;
 
 const budgetIndex = byIdentity((budgets: Budgets) => {
   const byNamespace = new Map<string, string[]>();
@@ -56,7 +57,7 @@ function scalingBlocker(view: ClusterView, { owner = '', workload }: Pod): Block
   return { code: 'scaling', text: `${workload} is scaling from ${live} to ${wanted.replicas} pods` };
 }
 
-function* blockersOfPod({ view, nowMs }: DisruptionInput, key: string, pod: Pod): Generator<Blocker | undefined> {
+function* blockersOfPod({ view, nowMs }: Moment, key: string, pod: Pod): Generator<Blocker | undefined> {
   if (pod.doNotDisrupt === true || (pod.doNotDisrupt ?? 0) > nowMs)
     yield { code: 'pod-do-not-disrupt', text: `pod ${key} is annotated do-not-disrupt` };
   if (isDaemon(pod)) return;
@@ -92,7 +93,7 @@ export interface Disruption {
 }
 
 /** What the node's pods have against it. One pod speaks for each code and workload. */
-export function podBlockers(input: DisruptionInput, nodeName: string, disruption: Disruption): Blocker[] {
+export function podBlockers(input: Moment, nodeName: string, disruption: Disruption): Blocker[] {
   const waived = waivedFor(disruption.reason, disruption.hasDeadline);
   const found = new Map<string, Blocker>();
   podsOn(input.view, nodeName).forEach((pod, key) => {

@@ -61,7 +61,7 @@ class Pass implements Proposal {
     }
     const unfit = `no type that the pool allows has room for ${listOf(hopeless)}, so no node is replaced for it`;
     const message = [unfit, ...conditions.map((each) => each.message)].join('; ');
-    this.reports.push({ pool, type: reason, reason: 'FitsNoType', message });
+    this.reports.push({ pool, type: reason, reason: 'Blocked', message });
   }
 
   /** A move that the log would turn down would be proposed for ever, and keep the next best from its turn. */
