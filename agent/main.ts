@@ -5,6 +5,7 @@ import { httpKubeApi } from './kube/http-api.ts';
 import { type LogLine, messageOf } from './log.ts';
 import { statusServer } from './server.ts';
 import { readSettings } from './settings.ts';
+import { uninstall } from './uninstall.ts';
 
 function log(line: LogLine): void {
   console.log(JSON.stringify({ time: new Date().toISOString(), ...line }));
@@ -19,8 +20,10 @@ function main(): void {
   for (const signal of ['SIGTERM', 'SIGINT']) process.once(signal, () => void agent.stop().then(() => process.exit(0)));
 }
 
+const [command, namespace = ''] = process.argv.slice(2);
 try {
-  main();
+  if (command === 'uninstall') void uninstall(httpKubeApi(inClusterConnection(process.env)), namespace);
+  else main();
 } catch (error) {
   log({ level: 'error', message: 'cannot start', error: messageOf(error) });
   process.exitCode = 2;

@@ -1,4 +1,5 @@
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { RetireReason } from '../../shared/model/disruption.ts';
 import { formatQuantity } from '../../shared/model/quantity.ts';
 import type { Report } from '../../shared/protocol/commands.ts';
 import { idOf, type Manifest } from '../facts/manifests.ts';
@@ -13,12 +14,16 @@ interface Condition {
   readonly lastTransitionTime: string;
 }
 
+type Note = Pick<Condition, 'type' | 'reason' | 'message'>;
+
+const OWN_CONDITIONS: readonly string[] = ['Ready', 'Paused', ...RetireReason.options];
+
 /** What to show on a pool or class. The fields are those of Karpenter's CRDs, which may be the ones installed. */
 interface Finding {
   readonly fields: Record<string, unknown>;
   readonly problem?: { readonly reason: string; readonly message: string };
   /** Conditions that hold now. */
-  readonly conditions?: readonly Pick<Condition, 'type' | 'reason' | 'message'>[];
+  readonly conditions?: readonly Note[];
 }
 
 function cannotLaunch(message: string | undefined): Finding['problem'] {
@@ -50,6 +55,15 @@ function findingFor(manifest: Manifest, view: ClusterView, report: Report | unde
   return kind === 'NodePool' ? poolFinding(manifest.name, report) : classFinding(manifest.name, report);
 }
 
+function onePerType(notes: readonly Note[]): Note[] {
+  return [...new Set(notes.map(({ type }) => type))]
+    .filter((type) => OWN_CONDITIONS.includes(type))
+    .map((type) => {
+      const alike = notes.filter((note) => note.type === type);
+      return { type, reason: alike[0]?.reason ?? type, message: alike.map(({ message }) => message).join('\n') };
+    });
+}
+
 /** The merge patch for an object's status, if it needs one. Other conditions and fields are left as they are. */
 export function statusPatch(
   manifest: Manifest,
@@ -61,17 +75,20 @@ export function statusPatch(
   if (!finding) return undefined;
   const { metadata, status: stored } = manifest.object;
   const current: { conditions?: Condition[] } = stored ?? {};
-  const before = current.conditions?.find(({ type }) => type === 'Ready');
-  const status = finding.problem ? 'False' : 'True';
-  const ready: Condition = {
-    type: 'Ready',
-    status,
-    reason: finding.problem?.reason ?? 'Ready',
-    message: finding.problem?.message ?? '',
-    ...(metadata?.generation !== undefined && { observedGeneration: metadata.generation }),
-    lastTransitionTime:
-      before?.status === status ? before.lastTransitionTime : new Date(nowMs).toISOString().replace(/\.\d+Z$/, 'Z'),
+  const conditionOf = ({ type, reason, message }: Note, status: Condition['status']): Condition => {
+    const before = current.conditions?.find((one) => one.type === type);
+    const now = new Date(nowMs).toISOString().replace(/\.\d+Z$/, 'Z');
+    const generation = metadata?.generation !== undefined && { observedGeneration: metadata.generation };
+    const lastTransitionTime = before?.status === status ? before.lastTransitionTime : now;
+    return { type, status, reason, message, ...generation, lastTransitionTime };
   };
-  const conditions = [...(current.conditions ?? []).filter(({ type }) => type !== 'Ready'), ready];
+  const conditions = [
+    ...(current.conditions ?? []).filter(({ type }) => !OWN_CONDITIONS.includes(type)),
+    conditionOf(
+      { type: 'Ready', reason: 'Ready', message: '', ...finding.problem },
+      finding.problem ? 'False' : 'True',
+    ),
+    ...onePerType(finding.conditions ?? []).map((note) => conditionOf(note, 'True')),
+  ];
   return mergeDiff(current, { ...current, ...finding.fields, conditions });
 }

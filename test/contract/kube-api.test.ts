@@ -2,7 +2,15 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import type { KubeApi, ObjectRef, Resource, WatchEvent } from '../../agent/kube/api.ts';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import { simulatedCluster } from '../../local/cluster/cluster.ts';
-import { type Draft, type Node, ownedBy, type Pod, refTo, type Stored } from '../../local/cluster/objects.ts';
+import {
+  type Draft,
+  type Node,
+  ownedBy,
+  type Pod,
+  refTo,
+  runningStatus,
+  type Stored,
+} from '../../local/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { startRig } from '../support/rig.ts';
 import { pod, podSpec, readyNode } from '../support/rig-objects.ts';
@@ -18,7 +26,7 @@ const SERVERS: [string, () => Server | Promise<Server>][] = [
   ['a real control plane', startRig],
 ];
 
-const { pods, nodes, leases, limitRanges } = RESOURCES;
+const { pods, nodes, leases, limitRanges, podDisruptionBudgets: budgets } = RESOURCES;
 /** No scheduler answers to this name, so only the test changes the pod. */
 const UNSCHEDULED = { schedulerName: 'nobody' };
 
@@ -243,6 +251,51 @@ describe.each(SERVERS)('%s', (_name, start) => {
     test('a pod that names a missing class is forbidden', async () => {
       await refused(newPod({ priorityClassName: 'absent' }), 403);
       await refused(newPod({ runtimeClassName: 'absent' }), 403);
+    });
+  });
+
+  describe('what a drain meets', () => {
+    /** It runs on a node that does not exist, so no kubelet ends its grace period. */
+    async function runningPod(app: string, nodeName = 'nowhere'): Promise<Pod> {
+      const created = await create<Pod>(pods, pod(`pod-${names++}`, podSpec({}, { nodeName }), { app }));
+      return kube.patch(refTo(pods, created), { status: runningStatus() }, 'status');
+    }
+    async function budgetFor(app: string, minAvailable: number, disruptionsAllowed: number): Promise<void> {
+      const spec = { minAvailable, selector: { matchLabels: { app } } };
+      const budget = await create(budgets, { metadata: { name: `budget-${names++}`, namespace: 'default' }, spec });
+      await eventually(async () =>
+        expect(await kube.get(refTo(budgets, budget))).toMatchObject({
+          status: { observedGeneration: 1, disruptionsAllowed },
+        }),
+      );
+    }
+
+    test('an eviction checks the uid, deletes gracefully, and stops at the budget', async () => {
+      const [first, second] = [await runningPod('pair'), await runningPod('pair')];
+      await refused(kube.evict({ ...target(first), uid: second.metadata.uid }), 409);
+      await budgetFor('pair', 1, 1);
+      await kube.evict(target(first));
+      expect((await kube.get<Pod>(refTo(pods, first))).metadata.deletionGracePeriodSeconds).toBe(30);
+      await refused(kube.evict(target(second)), 429);
+      await refused(kube.evict({ ...target(first), name: 'absent' }), 404);
+    });
+
+    test('a pod under two budgets cannot be evicted', async () => {
+      const covered = await runningPod('twice');
+      await budgetFor('twice', 0, 1);
+      await budgetFor('twice', 0, 1);
+      await refused(kube.evict(target(covered)), 500);
+    });
+
+    test("a node's pods can be listed alone", async () => {
+      const [here] = [await runningPod('listed', 'here'), await runningPod('listed', 'there')];
+      expect((await kube.list(pods, { nodeName: 'here' })).items).toEqual([here]);
+    });
+
+    test("a pod's labels can be changed through its status, and its spec cannot", async () => {
+      const patch = { metadata: { labels: { app: null, a: 'b' } }, spec: { activeDeadlineSeconds: 1 } };
+      const { metadata, spec } = await kube.patch<Pod>(refTo(pods, await runningPod('renamed')), patch, 'status');
+      expect([metadata.labels, spec.activeDeadlineSeconds]).toEqual([{ a: 'b' }, undefined]);
     });
   });
 

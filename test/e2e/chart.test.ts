@@ -1,6 +1,7 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
+import { uninstall } from '../../agent/uninstall.ts';
 import { type Definition, type Pod, refTo } from '../../local/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { deployment, nodeClass, nodePool, podSpec, readyNode } from '../support/rig-objects.ts';
@@ -107,17 +108,28 @@ test('the agent may not change a node that Joinery did not launch', async () => 
   await system.rig.kube.delete(ref);
 });
 
+/** No kubelet can run the hook's pod, so its work is done here, with its permissions. */
+async function runUninstallHook(): Promise<void> {
+  const hookPods = async (): Promise<Pod[]> =>
+    (await system.rig.kube.list<Pod>(RESOURCES.pods)).items.filter(({ metadata }) => metadata.labels?.['job-name']);
+  await eventually(async () => expect(await hookPods()).toHaveLength(1));
+  await uninstall(system.agentKube, AGENT_NAMESPACE);
+  for (const pod of await hookPods()) {
+    await system.rig.kube.patch(refTo(RESOURCES.pods, pod), { status: { phase: 'Succeeded' } }, 'status');
+  }
+}
+
 test('uninstalling keeps the nodes, the CRDs and the pools', async () => {
   const { kubectl, helm } = system.rig;
   const kept = (): Promise<string> => kubectl('get', 'nodes,crds,nodepools,ec2nodeclasses', '--output=name');
   const before = await kept();
   expect(system.refusals()).toEqual([]);
   await agent.stop();
-  await helm('uninstall', RELEASE, '--namespace', AGENT_NAMESPACE);
+  await Promise.all([helm('uninstall', RELEASE, '--namespace', AGENT_NAMESPACE), runUninstallHook()]);
   await eventually(async () =>
     expect(await kubectl('get', 'pods', '--namespace', AGENT_NAMESPACE, '--output=name')).toBe(''),
   );
   expect(await kept()).toBe(before);
-  expect(system.nodes().map(isOpen)).toEqual([true]);
+  expect(system.nodes().map((node) => [isOpen(node), node.metadata.finalizers])).toEqual([[true, undefined]]);
   await system.running('web', 2);
 });

@@ -116,3 +116,13 @@ export function nodePool(name: string, options: PoolOptions = {}): Manifest {
     spec: { template: { spec: { nodeClassRef, requirements, startupTaints } } },
   };
 }
+
+/** Over the pods with the label `app: APP`. */
+export function disruptionBudget(name: string, app: string, spec: object): Manifest {
+  return {
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name, namespace: 'default' },
+    spec: { selector: { matchLabels: { app } }, ...spec },
+  };
+}

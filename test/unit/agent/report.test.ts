@@ -92,6 +92,17 @@ test('pools and classes get a status, which is written only when it changes', as
   expect(h.objects(RESOURCES.nodePools)[0]).toHaveProperty('status.resources', { nodes: '0' });
 });
 
+test("a pool's conditions come and go with the report, one of each type", async () => {
+  const h = await running(nodePool('general'));
+  const conditions = ['a', 'b'].map((message) => ({ type: 'Drifted', reason: 'Blocked', message }));
+  await report(h, { pools: [{ name: 'general', resources: {}, conditions }] });
+  expect(h.objects(RESOURCES.nodePools)).toMatchObject([
+    { status: { conditions: [{ type: 'Ready' }, { type: 'Drifted', status: 'True', message: 'a\nb' }] } },
+  ]);
+  await report(h, { pools: [{ name: 'general', resources: {} }] });
+  expect(h.objects(RESOURCES.nodePools)).toMatchObject([{ status: { conditions: [{ type: 'Ready' }] } }]);
+});
+
 test("status is left alone while Karpenter's Lease is live", async () => {
   const h = await running(nodePool('general'));
   const metadata = { name: 'karpenter-leader-election', namespace: 'kube-system' };
