@@ -1,7 +1,7 @@
 import { type Admission, missingClasses } from '../../shared/kubernetes/admission.ts';
 import { fieldPath, type InputWarning } from '../../shared/kubernetes/input-error.ts';
 import { PodSpec } from '../../shared/kubernetes/pod-spec.ts';
-import { UNKNOWN_FIELD } from '../../shared/kubernetes/read.ts';
+import { ENVELOPE, UNKNOWN_FIELD } from '../../shared/kubernetes/read.ts';
 import { isMapping, unusedFields } from '../../shared/kubernetes/schema-walk.ts';
 import type { Manifest } from './recognise.ts';
 
@@ -78,7 +78,12 @@ export function templateWarnings({ name, object }: Manifest, admission: Admissio
     field: fieldPath(field),
     message,
   });
-  const stray = [...strayAbovePodSpec(object, path), ...strayInPodSpec(spec).map((field) => [...path, ...field])];
+  const outsideSpec = Object.keys(object).filter((field) => field !== 'spec' && !ENVELOPE.includes(field));
+  const stray = [
+    ...outsideSpec.map((field) => [field]),
+    ...strayAbovePodSpec(object, path),
+    ...strayInPodSpec(spec).map((field) => [...path, ...field]),
+  ];
   return [
     ...stray.map((field) => warning(field, UNKNOWN_FIELD)),
     ...missingClasses(spec as PodSpec, admission).map((field) =>

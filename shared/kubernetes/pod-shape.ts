@@ -24,7 +24,7 @@ export const POD_INDEX_LABEL = 'apps.kubernetes.io/pod-index';
 export const JOB_INDEX_LABEL = 'batch.kubernetes.io/job-completion-index';
 
 /** The API server copies zone and region from the node when it binds a pod, which must not change the pod's shape. */
-const OWN_LABELS = new Set([
+export const OWN_LABELS: ReadonlySet<string> = new Set([
   POD_NAME_LABEL,
   POD_INDEX_LABEL,
   JOB_INDEX_LABEL,

@@ -14,7 +14,7 @@ import { disruptionBudgetReader, jobReader, replicaSetReader, statefulSetReader 
 import { parseAs } from './parse.ts';
 import { podReader } from './pod.ts';
 import type { ReadContext, Reader, Reading, UserData } from './reader.ts';
-import { memberSchema, unusedFields } from './schema-walk.ts';
+import { unusedFields } from './schema-walk.ts';
 import { claimReader, storageClassReader, volumeAttachmentReader, volumeReader } from './storage.ts';
 
 export { GATE_CORDON_ANNOTATION } from './node.ts';
@@ -22,6 +22,8 @@ export type { Reading, UserData } from './reader.ts';
 
 export const NOT_ACTED_ON = 'not acted on yet';
 export const UNKNOWN_FIELD = 'unknown field, ignored';
+/** What any object has beside its `spec`. */
+export const ENVELOPE: readonly unknown[] = ['apiVersion', 'kind', 'metadata', 'status'];
 
 /** Admission objects give no facts, but a mistake in one must still be reported. */
 function checkOnly(scope: Reader['scope'], schema: z.ZodType): Reader {
@@ -113,9 +115,8 @@ export function readObject(object: object, admission: Admission): Reading {
     },
   };
   const changes = reader.read(parsed, context);
-  const specSchema = reader.complete && memberSchema(reader.schema, 'spec');
-  for (const { path, known } of specSchema ? unusedFields(specSchema, raw.spec, ['spec']) : []) {
-    context.warn(fieldPath(path), known ? NOT_ACTED_ON : UNKNOWN_FIELD);
+  for (const { path, known } of reader.complete ? unusedFields(reader.schema, raw) : []) {
+    if (!ENVELOPE.includes(path[0])) context.warn(fieldPath(path), known ? NOT_ACTED_ON : UNKNOWN_FIELD);
   }
   return userData ? { changes, warnings, userData } : { changes, warnings };
 }

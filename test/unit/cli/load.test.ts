@@ -147,9 +147,12 @@ describe('mistakes', () => {
   test('misplaced fields, absent classes and operators are reported', async () => {
     const containers = [{ name: 'c', env: [], resources: { request: { cpu: 1 } } }];
     const stray = workload('Deployment', 'web', { containers, priorityClassName: 'high' }, { nodeSelector: {} });
-    const { warnings } = await load(yaml([stray, raw('argoproj.io/v1alpha1', 'Rollout', { spec: { replicas: 3 } })]));
+    const { warnings } = await load(
+      yaml([{ ...stray, replicas: 3 }, raw('argoproj.io/v1alpha1', 'Rollout', { spec: { replicas: 3 } })]),
+    );
     expect(warnings.map(({ object, field }) => field || object)).toEqual([
       'Rollout/default/a',
+      'replicas',
       'spec.nodeSelector',
       'spec.template.spec.containers[0].resources.request',
       'spec.template.spec.priorityClassName',

@@ -74,7 +74,8 @@ describe('pools', () => {
     expect(warningsOf(requiring(LABEL.capacityType, 'In', ['reserved']))).toEqual([
       'spec.template.spec.requirements[0]: reserved capacity is not launched',
     ]);
-    expect(warningsOf(pool())).toEqual([]);
+    expect(warningsOf({ ...pool(), limits: { cpu: 1 } })).toEqual(['limits: unknown field, ignored']);
+    expect(warningsOf({ ...pool(), status: { nodes: 1 } })).toEqual([]);
   });
 
   test('older pools keep their kubelet settings', () => {
