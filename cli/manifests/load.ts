@@ -7,10 +7,12 @@ import { namespaceFact } from '../../shared/kubernetes/namespace.ts';
 import { parseAs } from '../../shared/kubernetes/parse.ts';
 import type { PodSpec } from '../../shared/kubernetes/pod-spec.ts';
 import { readObject } from '../../shared/kubernetes/read.ts';
+import { largest } from '../../shared/kubernetes/requests.ts';
 import { applyChanges, type ClusterView, emptyView } from '../../shared/model/cluster-view.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import type { ClassStatus } from '../../shared/model/node-classes.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
+import type { Resources } from '../../shared/model/resources.ts';
 import { displayName } from '../files.ts';
 import { filesOf, readDocuments } from './documents.ts';
 import { ephemeralClaims, expandWorkloads, type NamedWorkload } from './expand.ts';
@@ -99,7 +101,24 @@ function impliedFacts(manifests: readonly Manifest[], view: ClusterView): FactCh
     ephemeralClaims(spec as PodSpec, `${namespaceOf(metadata)}/${metadata.name}`, view),
   );
   const namespaces = new Set(manifests.map(({ object }) => namespaceOf(object.metadata)));
-  return [...claims, ...[...namespaces].filter((name) => !view.namespace.has(name)).map((name) => namespaceFact(name))];
+  return [
+    ...claims,
+    ...daemonSetsAsAdmitted(view),
+    ...[...namespaces].filter((name) => !view.namespace.has(name)).map((name) => namespaceFact(name)),
+  ];
+}
+
+/** Only a live pod shows what webhooks add to a DaemonSet's template, and only the template shows an edit. */
+function daemonSetsAsAdmitted(view: ClusterView): FactChange[] {
+  const seen = new Map<string, Resources>();
+  for (const { owner = '', shape, deleting } of view.pod.values()) {
+    if (deleting || !view.daemonSet.has(owner)) continue;
+    seen.set(owner, largest(seen.get(owner) ?? {}, view.shape.get(shape)?.requests ?? {}));
+  }
+  return Array.from(view.daemonSet, ([key, { template }]) => {
+    const requests = largest(template.requests, seen.get(key) ?? {});
+    return { kind: 'daemonSet', key, value: { template: { ...template, requests } } };
+  });
 }
 
 const ResolvedClass = z.object({

@@ -21,7 +21,7 @@ export const PodStatus = z.object({
 });
 export type PodStatus = z.infer<typeof PodStatus>;
 
-function largest(base: Resources, other: Resources): Resources {
+export function largest(base: Resources, other: Resources): Resources {
   const most: Record<string, number> = { ...base };
   for (const [name, amount] of Object.entries(other)) most[name] = Math.max(most[name] ?? 0, amount);
   return most;

@@ -7,6 +7,8 @@ import { CATALOG, NAMESPACES, TIER, TIERS, ZONES } from './world.ts';
 
 const SMALL = ['50m', '0.1', '200m'];
 const ANY_SIZE = ['100m', '400m', '0.6', '900m', '1', '1800m', '3', '7700m'];
+/** Two DaemonSets on one host port can share no node, whatever is planned. */
+const DAEMON_PORT_STEP = 100;
 
 export function csiNode(name: string, count: number): Manifest {
   const drivers = [{ name: EBS_DRIVER, nodeID: name, allocatable: { count } }];
@@ -96,7 +98,7 @@ export function caseOf(seed: number): Manifest[] {
     nodeClass(),
     ...dice.times(1, 2, (index) => pool(dice, `pool-${index}`)),
     ...dice.times(0, dice.pick([0, 1, 2]), (index) =>
-      daemonSet(`daemon-${index}`, nodeRules(dice, SMALL), dice.pick(NAMESPACES)),
+      daemonSet(`daemon-${index}`, nodeRules(dice, SMALL, index * DAEMON_PORT_STEP), dice.pick(NAMESPACES)),
     ),
     ...nodes.flatMap((node) => [
       node,

@@ -2,9 +2,7 @@ import { clusterOf } from '../../../cli/manifests/load.ts';
 import { reportOfPlan } from '../../../cli/report/from-plan.ts';
 import type { Report } from '../../../cli/report/report.ts';
 import { predictCapacity } from '../../../shared/catalog/capacity.ts';
-import { NO_ADMISSION } from '../../../shared/kubernetes/admission.ts';
-import { readObject } from '../../../shared/kubernetes/read.ts';
-import { applyChanges, type ClusterView } from '../../../shared/model/cluster-view.ts';
+import type { ClusterView } from '../../../shared/model/cluster-view.ts';
 import { selects } from '../../../shared/model/labels.ts';
 import { formatQuantity } from '../../../shared/model/quantity.ts';
 import { liveChecker } from '../../../shared/planner/live-check.ts';
@@ -13,6 +11,7 @@ import { plan } from '../../../shared/planner/plan.ts';
 import type { NodeChoice } from '../../../shared/planner/types.ts';
 import { type Manifest, readyNode } from '../../support/rig-objects.ts';
 import { caseOf, csiNode } from './cases.ts';
+import { boundDaemons } from './daemons.ts';
 import { Dice } from './dice.ts';
 import { CATALOG, TIER, TIERS, TYPES, WORLD, ZONES } from './world.ts';
 
@@ -80,10 +79,12 @@ function inWorkableOrder(view: ClusterView, placements: Placement[], dice: Dice)
   return placements;
 }
 
+export function viewOf(objects: readonly Manifest[]): ClusterView {
+  return clusterOf([...WORLD, ...objects].map((object) => ({ file: '', name: object.metadata.name, object }))).view;
+}
+
 export function plannedCase(seed: number, objects: Manifest[] = caseOf(seed)): PlannedCase {
-  const { view } = clusterOf(
-    [...WORLD, ...objects].map((object) => ({ file: `seed ${seed}`, name: object.metadata.name, object })),
-  );
+  const view = viewOf(objects);
   const input = { view, catalog: CATALOG };
   const planned = plan(input);
   const report = reportOfPlan(input, planned, { planMs: 0, warnings: [] });
@@ -94,10 +95,7 @@ export function plannedCase(seed: number, objects: Manifest[] = caseOf(seed)): P
   ];
   const dice = new Dice(seed);
   const offered = report.unplaced.length > 0 ? dice.shuffled(allChoices(view)).slice(0, MAX_OFFERS) : [];
-  const withNodes = applyChanges(
-    view,
-    launched.flatMap((object) => readObject(object, NO_ADMISSION).changes),
-  );
+  const withNodes = viewOf([...objects, ...launched, ...boundDaemons({ view, objects }, [...objects, ...launched])]);
   return {
     seed,
     objects,

@@ -94,8 +94,8 @@ function container(dice: Dice, name: string, sizes: readonly string[]): object {
   return { name, image: 'registry.k8s.io/pause:3.10', resources };
 }
 
-function ports(dice: Dice, hostNetwork: boolean): object[] {
-  const port = dice.pick([80, 443]);
+function ports(dice: Dice, hostNetwork: boolean, offset: number): object[] {
+  const port = dice.pick([80, 443]) + offset;
   const address = {
     protocol: dice.pick(['TCP', 'UDP', undefined]),
     hostIP: dice.pick([undefined, '10.0.0.1', '10.0.0.2']),
@@ -104,17 +104,24 @@ function ports(dice: Dice, hostNetwork: boolean): object[] {
 }
 
 /** A pod spec with rules about its node alone, as a DaemonSet has. CPU requests are drawn from `sizes`. */
-export function nodeRules(dice: Dice, sizes: readonly string[]): { affinity: object } & Record<string, unknown> {
+export function nodeRules(
+  dice: Dice,
+  sizes: readonly string[],
+  portOffset = 0,
+): { affinity: object } & Record<string, unknown> {
   const hostNetwork = dice.chance(0.1);
   const selectors = [{ [LABEL.zone]: dice.pick(ZONES) }, { [LABEL.arch]: 'arm64' }, { [TIER]: dice.pick(TIERS) }];
   const init = (index: number): object => ({
     ...container(dice, `init-${index}`, sizes),
     restartPolicy: dice.pick(['Always', undefined]),
-    ports: dice.maybe(0.1, () => [{ containerPort: 9000 + index, hostPort: 9000 + index }]),
+    ports: dice.maybe(0.1, () => [{ containerPort: 9000 + index, hostPort: 9000 + portOffset + index }]),
   });
   return {
     containers: [
-      { ...container(dice, 'main', sizes), ports: dice.maybe(hostNetwork ? 1 : 0.15, () => ports(dice, hostNetwork)) },
+      {
+        ...container(dice, 'main', sizes),
+        ports: dice.maybe(hostNetwork ? 1 : 0.15, () => ports(dice, hostNetwork, portOffset)),
+      },
     ],
     initContainers: dice.maybe(0.2, () => dice.times(1, 2, init)),
     hostNetwork,

@@ -1,16 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { NO_ADMISSION } from '../../../shared/kubernetes/admission.ts';
 import { shapeOf } from '../../../shared/kubernetes/pod-shape.ts';
-import type { Taint } from '../../../shared/model/taints.ts';
-import { daemonSetsFor } from '../../../shared/planner/live-check.ts';
 import type { Manifest } from '../../support/rig-objects.ts';
+import { boundDaemons, daemonPodsFor, keyOf, ofKind } from './daemons.ts';
 import { isolatedNode, isolatedPod, withoutMarks } from './isolation.ts';
 import type { Placement, PlannedCase } from './planned.ts';
 import type { Answer, Scheduler } from './scheduler.ts';
-
-const keyOf = ({ metadata }: Manifest): string => `${metadata.namespace}/${metadata.name}`;
-const ofKind = (objects: readonly Manifest[], kind: string): Manifest[] =>
-  objects.filter((object) => object.kind === kind);
 
 /** One planned case before the scheduler. The steps run in the order in which they are written. */
 export class Trial {
@@ -51,22 +46,6 @@ export class Trial {
     return ofKind(this.planned.objects, 'Pod').find((pod) => keyOf(pod) === key) as Manifest;
   }
 
-  #daemonPods({ metadata, spec }: Manifest): { pod: Manifest; belongs: boolean }[] {
-    const { view, objects } = this.planned;
-    const expected = daemonSetsFor(view, metadata.labels ?? {}, (spec as { taints?: Taint[] }).taints ?? []);
-    return ofKind(objects, 'DaemonSet').map((set) => {
-      const { template } = set.spec as { template: { metadata: object; spec: object } };
-      const identity = { name: `${metadata.name}-${set.metadata.name}`, namespace: set.metadata.namespace };
-      const pod = {
-        apiVersion: 'v1',
-        kind: 'Pod',
-        metadata: { ...template.metadata, ...identity },
-        spec: template.spec,
-      };
-      return { pod, belongs: expected.includes(`DaemonSet/${keyOf(set)}`) };
-    });
-  }
-
   async setUp(): Promise<void> {
     const { objects, launched } = this.planned;
     const storage = ['CSINode', 'PersistentVolume', 'PersistentVolumeClaim'].flatMap((kind) => ofKind(objects, kind));
@@ -78,7 +57,7 @@ export class Trial {
   async placeDaemons(): Promise<void> {
     const { objects, launched } = this.planned;
     for (const node of ofKind([...objects, ...launched], 'Node')) {
-      for (const { pod, belongs } of this.#daemonPods(node)) {
+      for (const { pod, belongs } of daemonPodsFor(this.planned, node)) {
         const answer = await this.#ask(pod, node.metadata.name);
         this.counts.daemons++;
         if ('node' in answer && !belongs) this.disagreements.push(`${keyOf(pod)} was not expected on its node`);
@@ -104,12 +83,7 @@ export class Trial {
 
   async addOffers(): Promise<void> {
     const { offers } = this.planned;
-    const daemons = ofKind(offers, 'Node').flatMap((node) =>
-      this.#daemonPods(node)
-        .filter(({ belongs }) => belongs)
-        .map(({ pod }) => ({ ...pod, spec: { ...(pod.spec as object), nodeName: node.metadata.name } })),
-    );
-    await this.#create([...offers, ...daemons]);
+    await this.#create([...offers, ...boundDaemons(this.planned, offers)]);
   }
 
   async offerUnplaced(): Promise<void> {

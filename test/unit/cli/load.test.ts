@@ -213,6 +213,12 @@ describe('workloads', () => {
     expect(await pending(dump)).toEqual(['default/db-0', 'default/web-0', 'default/web-1']);
   });
 
+  test("a DaemonSet counts with the larger of its template's and its pods' requests", async () => {
+    const logs = workload('DaemonSet', 'logs', podSpec({ cpu: '10m', memory: '1k' }));
+    const { view } = await load(yaml([logs, running('logs-x', 'DaemonSet', 'logs')]));
+    expect(view.daemonSet.first()?.template.requests).toEqual({ cpu: 1000, memory: 1000 });
+  });
+
   test('workloads of one name do not share pods', async () => {
     expect(await pending([deployment('a', 1, spec), statefulSet('a', 1, 0, spec)])).toEqual([
       'default/a-0',
