@@ -1,7 +1,7 @@
 import type { Admission } from '../../shared/kubernetes/admission.ts';
+import { largest } from '../../shared/kubernetes/requests.ts';
 import type { Labels } from '../../shared/model/labels.ts';
 import type { Pod, PodShape } from '../../shared/model/pods.ts';
-import type { Resources } from '../../shared/model/resources.ts';
 import type { Notify } from '../kube/events.ts';
 import { modifiedAtMs, type RawObject, splitKind, withoutManagedFields } from '../kube/objects.ts';
 import { RESOURCES } from '../kube/resources.ts';
@@ -40,11 +40,6 @@ function newer(tracked: Tracked, best: Sample | undefined, sample: Sample): Samp
 
 function newestOf(tracked: Tracked): Sample | undefined {
   return [...tracked.pods.values()].reduce<Sample | undefined>((best, one) => newer(tracked, best, one), undefined);
-}
-
-function largerOf(seen: Resources, predicted: Resources = {}): Resources {
-  const larger = Object.entries(predicted).filter(([name, amount]) => amount > (seen[name] ?? 0));
-  return { ...seen, ...Object.fromEntries(larger) };
 }
 
 /**
@@ -151,7 +146,7 @@ export class DaemonSetFacts {
     if (!object && pods.size === 0) this.#tracked.delete(id);
     const seen = newest && this.#store.get('shape', newest.shape)?.requests;
     // A pod that is older than a LimitRange does not show what the next one will get.
-    const requests = seen && newest.createdMs < limitedAtMs ? largerOf(seen, template?.requests) : seen;
+    const requests = seen && newest.createdMs < limitedAtMs ? largest(seen, template?.requests ?? {}) : seen;
     const value = template && {
       template: { ...template, requests: requests ?? template.requests },
       ...(blocked !== undefined && { blocked }),

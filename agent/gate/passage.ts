@@ -3,7 +3,7 @@ import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import type { Node } from '../../shared/model/nodes.ts';
 import { STAGE_DEADLINE_SECONDS } from '../../shared/protocol/launch.ts';
 import type { Job } from './node-patches.ts';
-import { awaitedDaemons, missingDevices, startupTaints } from './readiness.ts';
+import { type Lack, missingDaemons, missingDevices, startupTaints } from './readiness.ts';
 
 /** With the rest of the gate, a DaemonSet then delays a node by under a minute. */
 const DAEMON_PATIENCE_MS = 55 * SECOND_MS;
@@ -12,6 +12,13 @@ const COMPLAIN_AFTER_MS = 2 * MINUTE_MS;
 const EXPIRY_MS = STAGE_DEADLINE_SECONDS.opened * SECOND_MS + 5 * MINUTE_MS;
 const HOLD_MS = 90 * SECOND_MS;
 const LONGEST_HOLD_MS = 5 * MINUTE_MS;
+
+const LACKS: Readonly<Record<Lack, string>> = {
+  absent: 'it made no pod within a minute',
+  blocked: 'it is making no pods',
+  unbound: 'its pod was not scheduled within a minute',
+  'no-room': 'its pod does not fit',
+};
 
 /** When a node reached each point of the gate, as far as this agent has seen. */
 export interface Passage {
@@ -60,19 +67,20 @@ export function review(
   if (problem) return waiting({}, job, nowMs, problem);
 
   const { bootedAtMs = nowMs, preparedAtMs = nowMs } = before;
-  const { absent, unbound } = awaitedDaemons(view, name, node, job.taints);
-  const late = [...absent, ...unbound];
-  if (late.length > 0 && nowMs - bootedAtMs < DAEMON_PATIENCE_MS) {
+  const isPrepared = before.preparedAtMs !== undefined;
+  const daemons = isPrepared ? [] : missingDaemons(view, name, node, job.taints);
+  if (daemons.some(({ lack }) => lack === 'absent' || lack === 'unbound') && nowMs - bootedAtMs < DAEMON_PATIENCE_MS) {
     return { passage: { bootedAtMs }, state: 'waiting', complaints: [], blamed: [] };
   }
+  const blamed = daemons.filter(({ lack }) => lack === 'absent').map(({ key }) => key);
   const devices = missingDevices(view, name, node, job.reservations);
   if (devices.length > 0) {
     const message = `The node stays gated until it registers ${devices.join(', ')}.`;
-    return { ...waiting({ bootedAtMs }, job, nowMs, { reason: 'WaitingForDevices', message }), blamed: absent };
+    return { ...waiting({ bootedAtMs }, job, nowMs, { reason: 'WaitingForDevices', message }), blamed };
   }
-  const message = `The node goes on without a pod of ${late.join(', ')}, after waiting for a minute.`;
-  const complaints = late.length > 0 ? [{ reason: 'DaemonSetPodMissing', message }] : [];
-  return { passage: { bootedAtMs, preparedAtMs }, state: 'prepared', complaints, blamed: absent };
+  const message = `The node goes on without ${daemons.map(({ key, lack }) => `${key} (${LACKS[lack]})`).join(', ')}.`;
+  const complaints = daemons.length > 0 ? [{ reason: 'DaemonSetPodMissing', message }] : [];
+  return { passage: { bootedAtMs, preparedAtMs }, state: 'prepared', complaints, blamed };
 }
 
 /** A node waits for pods that cannot be placed yet only while some keep arriving, and never for long. */

@@ -21,24 +21,38 @@ export function startupTaints(node: Node, permanent: readonly Taint[]): string[]
 
 const unboundDaemons = byIdentity(
   (unbound: ClusterView['unbound']) =>
-    new Set(unbound.valueSeq().flatMap(({ daemonNode, owner }) => (daemonNode ? [`${daemonNode}|${owner}`] : []))),
+    new Map(
+      Array.from(unbound.filter(({ daemonNode }) => daemonNode !== undefined).values(), (pod) => [
+        `${pod.daemonNode}|${pod.owner}`,
+        pod,
+      ]),
+    ),
 );
 
-export interface AwaitedDaemons {
-  /** Their controller has made no pod for the node. Those that are marked as blocked are left out. */
-  readonly absent: readonly string[];
-  /** Their pod for the node exists, but is not bound. */
-  readonly unbound: readonly string[];
+/** Waiting gives a node that holds no workload yet no more of these. */
+const NO_ROOM = /Insufficient (cpu|memory|ephemeral-storage)\b|Too many pods|have free ports/;
+
+/**
+ * Why a DaemonSet that belongs on a node has no pod there: its controller has made none (`blocked` if that is known
+ * of it already), the scheduler has yet to bind it, or the scheduler has found that it does not fit.
+ */
+export type Lack = 'absent' | 'blocked' | 'unbound' | 'no-room';
+
+function lackOf(view: ClusterView, key: string, pod: Pod | undefined): Lack {
+  if (!pod) return view.daemonSet.get(key)?.blocked === undefined ? 'absent' : 'blocked';
+  return pod.nominatedNode === undefined && NO_ROOM.test(pod.unschedulable ?? '') ? 'no-room' : 'unbound';
 }
 
-export function awaitedDaemons(view: ClusterView, name: string, node: Node, taints: readonly Taint[]): AwaitedDaemons {
+export function missingDaemons(
+  view: ClusterView,
+  name: string,
+  node: Node,
+  taints: readonly Taint[],
+): { key: string; lack: Lack }[] {
   const bound = new Set(Array.from(podsOn(view, name).values(), ({ owner }) => owner));
-  const awaited = daemonSetsFor(view, node.labels, taints).filter((key) => !bound.has(key));
-  const hasPod = (key: string): boolean => unboundDaemons(view.unbound).has(`${name}|${key}`);
-  return {
-    absent: awaited.filter((key) => !hasPod(key) && view.daemonSet.get(key)?.blocked === undefined),
-    unbound: awaited.filter(hasPod),
-  };
+  return daemonSetsFor(view, node.labels, taints)
+    .filter((key) => !bound.has(key))
+    .map((key) => ({ key, lack: lackOf(view, key, unboundDaemons(view.unbound).get(`${name}|${key}`)) }));
 }
 
 const registeredDrivers = byIdentity(

@@ -150,6 +150,14 @@ describe('waiting', () => {
     expect(h.plane.view.daemonSet.get('DaemonSet/kube-system/broken')).not.toHaveProperty('blocked');
   });
 
+  test('a DaemonSet whose pod does not fit is named, and not waited for', async () => {
+    const h = await running(daemonSet('giant', podSpec({ cpu: '64' })), web(1), gatedNode('n1'));
+    h.order('n1', { web: 1 });
+    await h.after(15_000);
+    expect([h.isOpen('n1'), h.countOn('n1', 'web')]).toEqual([true, 1]);
+    expect(h.events('DaemonSetPodMissing')).toEqual([expect.stringContaining('giant (its pod does not fit)')]);
+  });
+
   test('a GPU must register before any pod is bound', async () => {
     const h = await running(deployment('train', 1, podSpec({ 'nvidia.com/gpu': '1' })), web(1), gatedNode('n1'));
     h.order('n1', { train: 1, web: 1 });
