@@ -48,11 +48,21 @@ const ALIAS = {
   region: 'failure-domain.beta.kubernetes.io/region',
 } as const;
 
+/** Karpenter sets these for reservations and placement groups, which Joinery does not launch into. */
+const NEVER_SET = [
+  'capacity-reservation-id',
+  'capacity-reservation-type',
+  'capacity-reservation-interruptible',
+  'placement-group-id',
+  'placement-group-partition',
+].map((name) => `karpenter.k8s.aws/${name}`);
+
 /** Every label whose value follows from what is launched, and so is not a pool's or a pod's to choose. */
 export const WELL_KNOWN_LABELS: ReadonlySet<string> = new Set([
   ...Object.values(LABEL),
   ...Object.values(TYPE_LABEL),
   ...Object.values(ALIAS),
+  ...NEVER_SET,
   WINDOWS_BUILD,
 ]);
 

@@ -4,27 +4,10 @@ import { disksOf, type PredictedCapacity, predictCapacity, supportsFamily } from
 import { familyLabels, placementLabels, typeLabels, WELL_KNOWN_LABELS } from '../../../shared/catalog/labels.ts';
 import type { InstanceType } from '../../../shared/model/catalog.ts';
 import type { NodeClass } from '../../../shared/model/node-classes.ts';
+import { launchableClass } from '../../support/launch-fixtures.ts';
 
 const MI = 2 ** 20;
 const GI = 2 ** 30;
-const PLAIN: NodeClass = {
-  kind: 'EC2NodeClass',
-  amiFamily: 'AL2023',
-  amiTerms: [],
-  subnetTerms: [],
-  securityGroupTerms: [],
-  kubelet: {},
-  disks: [],
-  instanceStoreRaid: false,
-  prefixDelegation: false,
-  tags: {},
-  metadataOptions: {
-    httpEndpoint: 'enabled',
-    httpProtocolIPv6: 'disabled',
-    httpPutResponseHopLimit: 1,
-    httpTokens: 'required',
-  },
-};
 
 function typeNamed(name: string): InstanceType {
   const type = builtInCatalog().types.find((each) => each.name === name);
@@ -33,7 +16,7 @@ function typeNamed(name: string): InstanceType {
 }
 
 function predict(name: string, settings: Partial<NodeClass> = {}): PredictedCapacity {
-  return predictCapacity(typeNamed(name), { ...PLAIN, ...settings });
+  return predictCapacity(typeNamed(name), launchableClass(settings));
 }
 
 describe('allocatable', () => {
@@ -118,8 +101,11 @@ describe('ephemeral storage', () => {
   });
 
   test("a class's disks replace the family's", () => {
-    expect(disksOf({ ...PLAIN, amiFamily: 'Bottlerocket' }).map((disk) => disk.sizeBytes)).toEqual([4 * GI, 20 * GI]);
-    expect(disksOf({ ...PLAIN, disks: [second] })).toEqual([second]);
+    expect(disksOf(launchableClass({ amiFamily: 'Bottlerocket' })).map((disk) => disk.sizeBytes)).toEqual([
+      4 * GI,
+      20 * GI,
+    ]);
+    expect(disksOf(launchableClass({ disks: [second] }))).toEqual([second]);
   });
 });
 
