@@ -56,6 +56,21 @@ export function byIdentity<Key extends object, Value>(compute: (key: Key) => Val
   return (key) => results.get(key) ?? getOrCreate(results, key, () => compute(key));
 }
 
+/** Remembers a function's result by its argument's name. With a cold JIT this is faster than a WeakMap. */
+export function byName<Key extends { readonly name: string }, Value>(
+  compute: (key: Key) => Value,
+): (key: Key) => Value {
+  const results = new Map<string, Value>();
+  return (key) => {
+    let value = results.get(key.name);
+    if (value === undefined) {
+      value = compute(key);
+      results.set(key.name, value);
+    }
+    return value;
+  };
+}
+
 /** Remembers one result per key, for as long as the other inputs keep their identity. */
 export function whileUnchanged<Value>(): (key: object, inputs: readonly unknown[], compute: () => Value) => Value {
   const results = new WeakMap<object, { inputs: readonly unknown[]; value: Value }>();

@@ -1,13 +1,21 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { append, bump, getOrCreate } from '../collections.ts';
 import type { Group } from '../stages/demand.ts';
-import type { Host, NodeLike, Residents } from './node.ts';
+import type { Daemon, Host, NodeLike, Residents } from './node.ts';
+
+interface Subject {
+  readonly shape: Residents['shape'];
+  /** Absent for a DaemonSet pod that does not exist yet. */
+  readonly pod?: Residents['pod'];
+}
 
 /** Which pods to count, by the value of which node label. */
 export interface Question {
   readonly key: string;
   readonly shapes: readonly string[];
-  counts(residents: Omit<Residents, 'count'>, node: NodeLike): boolean;
+  /** These count too, on each host that is going to have their pods. */
+  readonly daemons?: readonly Daemon[];
+  counts(subject: Subject, node: NodeLike): boolean;
 }
 
 /** Counts by domain, kept current as the draft changes. Domains with nothing in them are absent. */
@@ -46,6 +54,7 @@ export class Draft {
   readonly #arrivals = new Map<string, Map<Group, Map<NodeLike, number>>>();
   readonly #tallies = new Map<string, Tally>();
   readonly #watchers = new Map<string, Watcher[]>();
+  readonly #daemonWatchers: Watcher[] = [];
   readonly #surveys = new Map<string, Survey>();
   #hostsByShape: Map<string, Host[]> | undefined;
   #searches = 0;
@@ -96,6 +105,10 @@ export class Draft {
       const watcher = { question: ask(), tally: new Map<string, number>() };
       if (!this.topologyKeys.includes(watcher.question.key)) this.topologyKeys.push(watcher.question.key);
       for (const shape of watcher.question.shapes) this.#watch(shape, watcher);
+      if (watcher.question.daemons?.length) {
+        this.#daemonWatchers.push(watcher);
+        for (const host of this.hosts) noteDaemons(watcher, host, 1);
+      }
       return watcher.tally;
     });
   }
@@ -112,6 +125,7 @@ export class Draft {
   #resurvey(host: Host, by: number): void {
     this.version++;
     for (const survey of this.#surveys.values()) enter(survey, host, by);
+    for (const watcher of this.#daemonWatchers) noteDaemons(watcher, host, by);
   }
 
   #watch(shape: string, watcher: Watcher): void {
@@ -134,9 +148,15 @@ export class Draft {
   }
 }
 
-function note({ question, tally }: Watcher, pods: Omit<Residents, 'count'>, node: NodeLike, count: number): void {
+function note({ question, tally }: Watcher, pods: Subject, node: NodeLike, count: number): void {
   const domain = node.label(question.key);
   if (domain !== undefined && question.counts(pods, node)) bump(tally, domain, count);
+}
+
+function noteDaemons(watcher: Watcher, host: Host, by: number): void {
+  for (const daemon of watcher.question.daemons ?? []) {
+    if (host.daemons.includes(daemon)) note(watcher, { shape: daemon.template }, host, by);
+  }
 }
 
 function enter({ key, includes, tally }: Survey, host: Host, by: number): void {

@@ -4,7 +4,7 @@ import { GATE_TAINT } from '../../model/names.ts';
 import type { Node } from '../../model/nodes.ts';
 import { addResources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
-import { append, byIdentity, sortedEntries, whileUnchanged } from '../collections.ts';
+import { append, whileUnchanged } from '../collections.ts';
 import { CORDON_TAINT } from '../rules/taints.ts';
 import { allDaemons, belongsOn, daemonRequests } from './daemons.ts';
 import type { Daemon, Host, Residents } from './node.ts';
@@ -80,10 +80,11 @@ export function hostOf(view: ClusterView, name: string, node: Node): Host {
   return cachedHost(node, inputs, () => hostFrom(view, name, node));
 }
 
-export const nodesByName = byIdentity((nodes: ClusterView['node']) => sortedEntries(nodes));
-
+/** In no particular order. */
 export function existingHosts(view: ClusterView): readonly Host[] {
-  return cachedHosts(view.node, [view.podsByNode, view.daemonSet, view.csiNode], () =>
-    nodesByName(view.node).map(([name, node]) => hostOf(view, name, node)),
-  );
+  return cachedHosts(view.node, [view.podsByNode, view.daemonSet, view.csiNode], () => {
+    const hosts: Host[] = [];
+    view.node.forEach((node, name) => void hosts.push(hostOf(view, name, node)));
+    return hosts;
+  });
 }

@@ -1,16 +1,14 @@
+import { OWN_LABELS } from '../../kubernetes/pod-shape.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { type Labels, labelValue, type Selector, selects } from '../../model/labels.ts';
 import type { Pod, PodShape, PodTerm } from '../../model/pods.ts';
 import { append, byIdentity, getOrCreate } from '../collections.ts';
 
+import { allDaemons } from './daemons.ts';
+import type { Daemon } from './node.ts';
+
 /** Which pods a rule is about. */
 export type PodQuery = Omit<PodTerm, 'topologyKey'>;
-
-const OWN_LABEL_KEYS: ReadonlySet<string> = new Set([
-  'statefulset.kubernetes.io/pod-name',
-  'apps.kubernetes.io/pod-index',
-  'batch.kubernetes.io/job-completion-index',
-]);
 
 export const queryId = byIdentity(({ selector, namespaces, namespaceSelector }: PodQuery): string =>
   JSON.stringify([selector, namespaces, namespaceSelector]),
@@ -29,7 +27,7 @@ export function matchesPod(view: ClusterView, query: PodQuery, shape: PodShape, 
 }
 
 function sharedPart(selector: Selector): Selector {
-  return selector?.filter(({ key }) => !OWN_LABEL_KEYS.has(key)) ?? null;
+  return selector?.filter(({ key }) => !OWN_LABELS.has(key)) ?? null;
 }
 
 type Shapes = ClusterView['shape'];
@@ -64,6 +62,10 @@ export function shapesMatching(view: ClusterView, query: PodQuery): string[] {
   });
 }
 
+export function daemonsMatching(view: ClusterView, query: PodQuery): Daemon[] {
+  return allDaemons(view.daemonSet).filter(({ template, blocked }) => !blocked && matchesPod(view, query, template));
+}
+
 /** A required anti-affinity term, with every shape that has it. */
 export interface Repeller {
   readonly id: string;
@@ -72,21 +74,25 @@ export interface Repeller {
 }
 
 const ANY_LABELS = '';
+const termId = byIdentity((term: PodTerm): string => term.topologyKey + queryId(term));
 
-/** Each term is filed under one label that its selector requires. */
+/** One label, in each of its values, that a pod must have for the term to select it. */
+const slotsOf = byIdentity(({ selector }: PodTerm): readonly string[] => {
+  const needed = sharedPart(selector)?.find(({ operator }) => operator === 'In');
+  return needed ? [...new Set(needed.values)].map((value) => `${needed.key}=${value}`) : [ANY_LABELS];
+});
+
 const repellerIndex = byIdentity((shapes: Shapes): ReadonlyMap<string, readonly Repeller[]> => {
   const repellers = new Map<string, Repeller>();
   shapes.forEach((shape, shapeId) => {
     for (const term of shape.antiAffinity) {
-      const id = term.topologyKey + queryId(term);
+      const id = termId(term);
       getOrCreate(repellers, id, () => ({ id, term, holders: [] })).holders.push(shapeId);
     }
   });
   const index = new Map<string, Repeller[]>();
   for (const repeller of repellers.values()) {
-    const needed = sharedPart(repeller.term.selector)?.find(({ operator }) => operator === 'In');
-    const slots = needed?.values.map((value) => `${needed.key}=${value}`) ?? [ANY_LABELS];
-    for (const slot of new Set(slots)) append(index, slot, repeller);
+    for (const slot of slotsOf(repeller.term)) append(index, slot, repeller);
   }
   return index;
 });

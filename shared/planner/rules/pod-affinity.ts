@@ -4,6 +4,7 @@ import type { Pod, PodShape, PodTerm } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
 import {
+  daemonsMatching,
   matchesPod,
   type PodQuery,
   queryId,
@@ -39,6 +40,7 @@ function podsMatchingAll(draft: Draft, terms: readonly PodTerm[], { topologyKey,
   return draft.pods(`near ${topologyKey}${terms.map(queryId)}`, () => ({
     key: topologyKey,
     shapes: shapesMatching(draft.view, query),
+    daemons: daemonsMatching(draft.view, query),
     counts: ({ shape, pod }) => matchesAll(draft.view, terms, shape, pod),
   }));
 }

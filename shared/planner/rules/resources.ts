@@ -3,7 +3,7 @@ import type { Host } from '../cluster/node.ts';
 import { amountOf } from '../explain/fact.ts';
 import type { Limit } from './rule.ts';
 
-function left(host: Host, draft: Draft, resource: string): number {
+export function leftOn(host: Host, draft: Draft, resource: string): number {
   return (host.free[resource] ?? 0) - (draft.addedTo(host).used[resource] ?? 0);
 }
 
@@ -20,8 +20,8 @@ export const resources: Limit = {
   },
   explain: ({ group }, host, draft) =>
     group.requests
-      .filter(([resource, amount]) => left(host, draft, resource) < amount)
+      .filter(([resource, amount]) => leftOn(host, draft, resource) < amount)
       .map(([resource, amount]) => ({
-        text: `${amountOf(resource, left(host, draft, resource))} ${resource} is free; the pod asks for ${amountOf(resource, amount, Math.ceil)}`,
+        text: `${amountOf(resource, leftOn(host, draft, resource))} ${resource} is free; the pod asks for ${amountOf(resource, amount, Math.ceil)}`,
       })),
 };

@@ -1,7 +1,7 @@
 import type { PodShape, Spread } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { NodeLike } from '../cluster/node.ts';
-import { matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
+import { daemonsMatching, matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
 import { byIdentity, getOrCreate } from '../collections.ts';
 import { counted, type Fact, listOf, podSpecSource } from '../explain/fact.ts';
 import type { Ask } from './ask.ts';
@@ -67,8 +67,10 @@ class SpreadGuard implements Guard {
     this.#pods = draft.pods(`spread ${id}${queryId(query)}`, () => ({
       key: this.key,
       shapes: shapesMatching(draft.view, query),
+      // On hosts, a DaemonSet raises every count alike, and so leaves the skew as it is.
+      daemons: this.#perNode ? [] : daemonsMatching(draft.view, query),
       counts: (other, node) =>
-        !other.pod.deleting && matchesPod(draft.view, query, other.shape, other.pod) && includes(node),
+        !other.pod?.deleting && matchesPod(draft.view, query, other.shape, other.pod) && includes(node),
     }));
   }
 

@@ -136,7 +136,7 @@ export function sharedClaimGuards({ group }: Ask, draft: Draft): Guard[] {
     const users = draft.pods(`claim ${claim}`, () => ({
       key: LABEL.zone,
       shapes,
-      counts: ({ pod }) => pod.claims?.includes(claim) === true,
+      counts: ({ pod }) => pod?.claims?.includes(claim) === true,
     }));
     return {
       code: 'volume-zone',

@@ -8,6 +8,7 @@ import type { Guard } from '../rules/rule.ts';
 import { spreadGuards } from '../rules/spread.ts';
 import type { Offer } from '../supply/market.ts';
 import { valuesOf } from '../supply/supply.ts';
+import { HostRow } from './host-row.ts';
 import { type Cell, type Shelf, weightOf } from './shelf.ts';
 import type { Ties } from './ties.ts';
 import type { Job, Work } from './work.ts';
@@ -34,11 +35,13 @@ export interface Step {
 interface Option {
   readonly domain: string;
   readonly where: NodeLike;
-  readonly hosts: readonly Host[];
+  readonly row: HostRow | undefined;
   readonly cell: Cell | undefined;
   readonly offer: Offer | undefined;
-  /** Hosts before this one have no room. */
+  /** Hosts of the row before this one have no room. */
   cursor: number;
+  /** The host at the cursor. */
+  host?: Host | undefined;
   placed: number;
   placedAtRewind: number;
   /** How many of the jobs that must follow these pods could not come here. */
@@ -67,7 +70,7 @@ export class Allotment {
   readonly #ties: Ties;
   readonly #shelf: Shelf | undefined;
   readonly #hostsFor: (job: Job) => readonly Host[];
-  readonly #hostsByDomain = new Map<readonly Host[], Map<string, ReadonlyMap<string, readonly Host[]>>>();
+  readonly #hostsByDomain = new Map<readonly Host[], Map<string, ReadonlyMap<string, HostRow>>>();
   /** Millicores bought so far, by domain. */
   readonly #load = new Map<string, number>();
 
@@ -117,7 +120,7 @@ export class Allotment {
     if (!option) return false;
     const pin = this.#ties.pins.get(job);
     const most = pin?.evenly ? 1 : wanted;
-    const host = option.hosts[option.cursor];
+    const { host } = option;
     const count = Math.min(most, host ? this.#roomOn(host, ask, choices) : guardedRoom(choices.wide, option.where));
     option.placed += count;
     if (host) {
@@ -161,12 +164,13 @@ export class Allotment {
 
   /** Moves the option's cursor to a host with room, if it has one. */
   #seek(option: Option, ask: Ask, choices: Choices, placed: number): boolean {
-    for (let host = option.hosts[option.cursor]; host; host = option.hosts[++option.cursor]) {
-      if (this.#roomOn(host, ask, choices) > 0) return true;
-    }
+    const { row } = option;
+    if (!row) return false;
+    option.cursor = row.seek(option.cursor, ask.group, (host) => this.#roomOn(host, ask, choices) > 0);
+    option.host = row.hosts[option.cursor];
+    if (option.host) return true;
     // Spread over hosts lets a host take more once all the others have caught up.
-    if (option.hosts.length === 0 || option.placedAtRewind === placed || !ask.spread.some(isPerNode)) return false;
-    if (option.piece) return false;
+    if (option.piece || option.placedAtRewind === placed || !ask.spread.some(isPerNode)) return false;
     option.placedAtRewind = placed;
     option.cursor = 0;
     return this.#seek(option, ask, choices, placed);
@@ -184,9 +188,9 @@ export class Allotment {
 
   /** Free room comes first, then pool weight, then price. Between equals, pods and nodes are spread out. */
   #compare(a: Option, b: Option): number {
-    const hasRoom = a.cursor < a.hosts.length;
+    const hasRoom = a.host !== undefined;
     if (a.strands !== b.strands) return a.strands - b.strands;
-    if (hasRoom !== b.cursor < b.hosts.length) return hasRoom ? -1 : 1;
+    if (hasRoom !== (b.host !== undefined)) return hasRoom ? -1 : 1;
     if (hasRoom || !a.offer || !b.offer) return a.placed - b.placed;
     return (
       weightOf(b.offer) - weightOf(a.offer) ||
@@ -232,13 +236,13 @@ export class Allotment {
     for (const domain of new Set([...(cells?.keys() ?? []), ...hostsByDomain.keys()])) {
       const cell = cells?.get(domain);
       const offer = cell && this.#shelf?.bestIn(cell, ask);
-      const hosts = hostsByDomain.get(domain) ?? [];
-      const where = offer ?? hosts[0];
+      const row = hostsByDomain.get(domain);
+      const where = offer ?? row?.hosts[0];
       if (where)
         options.push({
           domain,
           where,
-          hosts,
+          row,
           cell,
           offer,
           cursor: 0,
@@ -250,12 +254,12 @@ export class Allotment {
     return options;
   }
 
-  #hostsBy(hosts: readonly Host[], keys: readonly string[]): ReadonlyMap<string, readonly Host[]> {
+  #hostsBy(hosts: readonly Host[], keys: readonly string[]): ReadonlyMap<string, HostRow> {
     const known = getOrCreate(this.#hostsByDomain, hosts, () => new Map());
     return getOrCreate(known, keys.join(), () => {
       const byDomain = new Map<string, Host[]>();
       for (const host of hosts) append(byDomain, valuesOf(keys, host), host);
-      return byDomain;
+      return new Map(Array.from(byDomain, ([domain, some]) => [domain, new HostRow(some, this.#work.draft)]));
     });
   }
 }

@@ -1,5 +1,7 @@
 import type { Host } from '../cluster/node.ts';
+import { byText } from '../collections.ts';
 import { isPerNode } from '../rules/pod-affinity.ts';
+import { leftOn } from '../rules/resources.ts';
 import { Allotment } from './allot.ts';
 import { Ties } from './ties.ts';
 import type { Job, Work } from './work.ts';
@@ -17,19 +19,13 @@ export function spareRoom({ draft }: Work, jobs: readonly Job[]): SpareRoom {
   const least = (name: string): number =>
     jobs.reduce((amount, { group }) => Math.min(amount, group.shape.requests[name] ?? 0), Infinity);
   const [cpu, memory] = [least('cpu'), least('memory')];
-  const roomy = draft.hosts.filter((host) => {
-    const { free, stage } = host;
-    const { used } = draft.addedTo(host);
-    return (
-      stage !== 'closed' &&
-      stage !== 'foreseen' &&
-      (free.pods ?? 0) - (used.pods ?? 0) >= 1 &&
-      (cpu === 0 || (free.cpu ?? 0) - (used.cpu ?? 0) >= cpu) &&
-      (memory === 0 || (free.memory ?? 0) - (used.memory ?? 0) >= memory)
-    );
-  });
-  const coming = roomy.filter(({ stage }) => stage !== 'open');
-  const open = roomy.filter(({ stage }) => stage === 'open');
+  const has = (host: Host, name: string, amount: number): boolean =>
+    amount === 0 || leftOn(host, draft, name) >= amount;
+  const roomy = draft.hosts.filter(
+    (host) => has(host, 'cpu', cpu) && has(host, 'memory', memory) && has(host, 'pods', 1),
+  );
+  const coming = roomy.filter(({ stage }) => stage === 'incoming' || stage === 'planned');
+  const open = roomy.filter(({ stage }) => stage === 'open').sort((a, b) => byText(a.id, b.id));
   return { coming, open, all: [...coming, ...open] };
 }
 

@@ -3,7 +3,7 @@ import { amountOf, type Code, dollars, type Fact } from '../explain/fact.ts';
 import type { Hold, PlanInput } from '../types.ts';
 import { type PoolModel, poolSource, subnetSource } from './pool-model.ts';
 import type { Candidate, Supply } from './supply.ts';
-import { totalOf, type Usage, usageByPool } from './usage.ts';
+import { type Usage, usageByPool } from './usage.ts';
 
 /** Something that new nodes use up. */
 export interface Budget {
@@ -60,7 +60,7 @@ function clusterLimit(name: 'vcpus' | 'dollarsPerHour', limit: number, usage: Re
   const shown = (amount: number): string => (inDollars ? dollars(Math.max(0, amount)) : `${Math.max(0, amount)} vCPUs`);
   return {
     code: 'cluster-limit',
-    left: limit - totalOf(usage, ({ price, resources }) => (inDollars ? price : (resources.cpu ?? 0) / 1000)),
+    left: limit - sum(usage.values(), ({ price, resources }) => (inDollars ? price : (resources.cpu ?? 0) / 1000)),
     cost: ({ model }) => (inDollars ? model.price : model.type.vcpus),
     explain(node, cost) {
       const text = `the cluster has ${shown(this.left)} left of its limit of ${shown(limit)}; ${node.model.type.name} would take ${shown(cost)}`;

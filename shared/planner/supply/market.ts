@@ -13,7 +13,7 @@ import { driverOf } from '../rules/volumes.ts';
 import type { Group } from '../stages/demand.ts';
 import { combinations, labelChoices } from './open-labels.ts';
 import { isTypeKey, type PoolModel } from './pool-model.ts';
-import { Candidate, daemonsFit, type NodeModel, type Site, type Supply, valuesOf } from './supply.ts';
+import { Candidate, holds, type NodeModel, type Site, type Supply, valuesOf } from './supply.ts';
 import { withEnoughVariety } from './variety.ts';
 
 /** Stands for "no limit" where the packer needs a number. */
@@ -26,10 +26,10 @@ interface Stock {
 }
 
 export class Offer extends Candidate {
-  readonly index: number;
+  declare readonly index: number;
   /** What DaemonSets leave, in the market's dimensions. */
-  readonly room: readonly number[];
-  readonly holdsDaemons: boolean;
+  declare readonly room: readonly number[];
+  declare readonly holdsDaemons: boolean;
 
   constructor(site: Site, stock: Stock, index: number) {
     super(site, stock.model);
@@ -143,7 +143,7 @@ export class Market {
         const driver = drivers[index];
         return driver ? (volumeLimits[driver] ?? PLENTY) : Math.max(0, (allocatable[name] ?? 0) - (taken[name] ?? 0));
       });
-      (isExotic(type) ? exotic : plain).push({ model, room, holdsDaemons: daemonsFit(model) });
+      (isExotic(type) ? exotic : plain).push({ model, room, holdsDaemons: holds(allocatable, taken) });
     }
     return [...plain, ...exotic].sort((a, b) => a.model.price - b.model.price);
   }

@@ -3,7 +3,7 @@ import type { InstanceType } from '../../model/catalog.ts';
 import { EBS_DRIVER } from '../../model/names.ts';
 import type { NodeClass } from '../../model/node-classes.ts';
 import type { Resources } from '../../model/resources.ts';
-import { byIdentity, sortedEntries, sum } from '../collections.ts';
+import { byName, getOrCreate, sortedEntries, sum, whileUnchanged } from '../collections.ts';
 import { typeNamed } from '../node-model.ts';
 import type { PlanInput } from '../types.ts';
 import { learnedAllocatable, type Sightings, sightingsByPool } from './learned.ts';
@@ -15,17 +15,21 @@ export interface Size {
   readonly volumeLimits: Readonly<Record<string, number>>;
 }
 
-const predictionsFor = byIdentity((nodeClass: NodeClass) =>
-  byIdentity((type: InstanceType): PredictedCapacity => predictCapacity(type, nodeClass)),
-);
+const cachedPredictions = whileUnchanged<(type: InstanceType) => PredictedCapacity>();
+
+function predictionsFor({ catalog }: PlanInput, nodeClass: NodeClass): (type: InstanceType) => PredictedCapacity {
+  return cachedPredictions(nodeClass, [catalog], () =>
+    byName((type: InstanceType) => predictCapacity(type, nodeClass)),
+  );
+}
 
 /** A limit below the type's own was set on the driver, and so holds for types that have not been seen too. */
-function driverLimits({ catalog }: PlanInput, nodeClass: NodeClass, all: readonly Sightings[]): Record<string, number> {
+function driverLimits(input: PlanInput, nodeClass: NodeClass, all: readonly Sightings[]): Record<string, number> {
   const limits: Record<string, number> = {};
   for (const [name, { volumeLimits }] of all.flatMap((sightings) => [...sightings])) {
-    const type = typeNamed(catalog, name);
+    const type = typeNamed(input.catalog, name);
     for (const [driver, limit] of Object.entries(volumeLimits)) {
-      const expected = driver === EBS_DRIVER ? type && predictionsFor(nodeClass)(type).ebsSlots : Infinity;
+      const expected = driver === EBS_DRIVER ? type && predictionsFor(input, nodeClass)(type).ebsSlots : Infinity;
       if (limit < (expected ?? 0)) limits[driver] = Math.min(limits[driver] ?? limit, limit);
     }
   }
@@ -43,14 +47,16 @@ export function sizesIn(input: PlanInput, { name, pool, nodeClass }: PoolModel):
     )
     .map(([, sightings]) => sightings);
   const limits = driverLimits(input, nodeClass, siblings);
-  const predict = predictionsFor(nodeClass);
+  const predict = predictionsFor(input, nodeClass);
+  const limitsBySlots = new Map<number, Size['volumeLimits']>();
   return (type) => {
     const predicted = predict(type);
     const ownSighting = own?.get(type.name);
     const sighting = ownSighting ?? siblings.find((each) => each.has(type.name))?.get(type.name);
-    const volumeLimits = { ...limits };
+
     // Shared slots shrink as network interfaces attach, so a higher limit that a node reports now may not last.
-    volumeLimits[EBS_DRIVER] = Math.min(predicted.ebsSlots, limits[EBS_DRIVER] ?? Infinity);
+    const slots = Math.min(predicted.ebsSlots, limits[EBS_DRIVER] ?? Infinity);
+    const volumeLimits = getOrCreate(limitsBySlots, slots, () => ({ ...limits, [EBS_DRIVER]: slots }));
     const allocatable = sighting
       ? learnedAllocatable(predicted, sighting, sighting === ownSighting)
       : predicted.allocatable;

@@ -7,7 +7,7 @@ import { addResources, type Resources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
 import { allDaemons, belongsOn, daemonRequests } from '../cluster/daemons.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
-import { byIdentity, getOrCreate } from '../collections.ts';
+import { byIdentity, byName, getOrCreate } from '../collections.ts';
 import { commonLabels, labelsOfType, typeNamed } from '../node-model.ts';
 import { nodeRulesOf, requirementsIn } from '../rules/node-affinity.ts';
 import type { NodeChoice, PlanInput } from '../types.ts';
@@ -44,8 +44,9 @@ function labelAt(labels: Labels, type: InstanceType, key: string): string | unde
 
 /** The node that one offering would become. */
 export class Candidate implements NodeLike {
-  readonly site: Site;
-  readonly model: NodeModel;
+  // Declared only, because field initialisers double the cost of making thousands of these.
+  declare readonly site: Site;
+  declare readonly model: NodeModel;
 
   constructor(site: Site, model: NodeModel) {
     this.site = site;
@@ -75,13 +76,9 @@ export function valuesOf(keys: readonly string[], node: Pick<NodeLike, 'label'>)
   return values;
 }
 
-function holds(allocatable: Resources, requests: Resources): boolean {
+export function holds(allocatable: Resources, requests: Resources): boolean {
   for (const name in requests) if ((requests[name] ?? 0) > (allocatable[name] ?? 0)) return false;
   return true;
-}
-
-export function daemonsFit({ size, daemons }: NodeModel): boolean {
-  return holds(size.allocatable, daemonRequests(daemons));
 }
 
 /** Predicts the nodes of one pool. */
@@ -127,11 +124,12 @@ class Workshop {
   #modelsAt(labels: Labels, capacityType: CapacityType): Site['models'] {
     const daemonLists = new Map<string, readonly Daemon[]>();
     const { taints } = this.#pool.pool;
-    return byIdentity((type: InstanceType): NodeModel => {
+    return byName((type: InstanceType): NodeModel => {
       const node = { taints, label: (key: string) => labelAt(labels, type, key) };
-      const daemons = getOrCreate(daemonLists, valuesOf(this.#daemonTypeKeys, node), () =>
-        this.#daemons.filter((daemon) => belongsOn(daemon, node)),
-      );
+      const likeness = valuesOf(this.#daemonTypeKeys, node);
+      const daemons =
+        daemonLists.get(likeness) ??
+        getOrCreate(daemonLists, likeness, () => this.#daemons.filter((daemon) => belongsOn(daemon, node)));
       const price = type.prices[capacityType] ?? 0;
       const size = this.#sizeOf(type);
       if (!this.#hasOverlays) return { type, price, size, daemons };

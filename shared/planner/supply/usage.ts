@@ -1,39 +1,47 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
 import { LABEL } from '../../model/names.ts';
-import { CapacityType, type Node } from '../../model/nodes.ts';
-import { addResources, type Resources } from '../../model/resources.ts';
-import { nodesByName } from '../cluster/hosts.ts';
-import { byIdentity, sum, whileUnchanged } from '../collections.ts';
+import type { Node } from '../../model/nodes.ts';
+import type { Resources } from '../../model/resources.ts';
+import { byIdentity, getOrCreate, whileUnchanged } from '../collections.ts';
 import { priceOf } from '../node-model.ts';
 import type { IncomingNode, PlanInput } from '../types.ts';
 import type { Candidate, Supply } from './supply.ts';
 
 /** What one node takes from limits. */
-export interface Footprint {
-  readonly pool: string;
+interface Footprint {
+  readonly pool: string | undefined;
   readonly capacity: Resources;
   readonly price: number;
 }
 
+export interface Usage {
+  /** Summed capacity, and `nodes`. */
+  readonly resources: Record<string, number>;
+  price: number;
+}
+
 const nodesByInstance = byIdentity((nodes: ClusterView['node']) => {
-  const byInstance = new Map<string | undefined, [string, Node]>();
-  for (const entry of nodesByName(nodes)) if (entry[1].instanceId) byInstance.set(entry[1].instanceId, entry);
+  const byInstance = new Map<string, [string, Node]>();
+  nodes.forEach((node, name) => {
+    if (node.instanceId) byInstance.set(node.instanceId, [name, node]);
+  });
   return byInstance;
 });
 
 export function registeredAs(view: ClusterView, { instanceId }: IncomingNode): [name: string, node: Node] | undefined {
-  return nodesByInstance(view.node).get(instanceId);
+  return instanceId === undefined ? undefined : nodesByInstance(view.node).get(instanceId);
 }
 
-function footprintOf({ view, catalog }: PlanInput, { labels, capacity }: Node): Footprint | undefined {
-  const { [LABEL.pool]: pool, [LABEL.instanceType]: instanceType = '', [LABEL.zone]: zone = '' } = labels;
-  if (pool === undefined) return undefined;
-  const capacityType = labels[LABEL.capacityType] === 'spot' ? CapacityType.enum.spot : 'on-demand';
-  return {
-    pool,
-    capacity,
-    price: priceOf(view, catalog, { pool, instanceType, zone, capacityType, chosenLabels: labels }),
-  };
+const cachedFootprint = whileUnchanged<Footprint>();
+
+function footprintOf({ view, catalog }: PlanInput, node: Node): Footprint {
+  return cachedFootprint(node, [view.overlay, view.pool, catalog], () => {
+    const { labels, capacity } = node;
+    const { [LABEL.pool]: pool, [LABEL.instanceType]: instanceType = '', [LABEL.zone]: zone = '' } = labels;
+    const capacityType = labels[LABEL.capacityType] === 'spot' ? 'spot' : 'on-demand';
+    const price = priceOf(view, catalog, { pool: pool ?? '', instanceType, zone, capacityType, chosenLabels: labels });
+    return { pool, capacity, price };
+  });
 }
 
 /** Until EC2 has answered, a node counts as the largest and dearest type that it may become. */
@@ -50,19 +58,13 @@ function largestOf(node: IncomingNode, candidates: readonly Candidate[]): Footpr
   };
 }
 
-export interface Usage {
-  /** Summed capacity, and `nodes`. */
-  readonly resources: Resources;
-  readonly price: number;
-}
-
-function count(usage: Map<string, Usage>, footprint: Footprint | undefined, times: number): void {
-  if (!footprint) return;
-  const { resources, price } = usage.get(footprint.pool) ?? { resources: {}, price: 0 };
-  usage.set(footprint.pool, {
-    resources: addResources(addResources(resources, footprint.capacity, times), { nodes: times }),
-    price: price + footprint.price * times,
-  });
+function count(byPool: Map<string, Usage>, { pool, capacity, price }: Footprint, times: number): void {
+  if (pool === undefined) return;
+  const usage = getOrCreate(byPool, pool, () => ({ resources: {}, price: 0 }));
+  const { resources } = usage;
+  for (const name in capacity) resources[name] = (resources[name] ?? 0) + (capacity[name] ?? 0) * times;
+  resources.nodes = (resources.nodes ?? 0) + times;
+  usage.price += price * times;
 }
 
 const cachedUsage = whileUnchanged<ReadonlyMap<string, Usage>>();
@@ -73,10 +75,12 @@ export function usageByPool(supply: Supply): ReadonlyMap<string, Usage> {
   const { view, catalog, incoming = [] } = input;
   const registered = cachedUsage(view.node, [view.overlay, view.pool, catalog], () => {
     const usage = new Map<string, Usage>();
-    for (const [, node] of nodesByName(view.node)) count(usage, footprintOf(input, node), 1);
+    view.node.forEach((node) => void count(usage, footprintOf(input, node), 1));
     return usage;
   });
-  const usage = new Map(registered);
+  const usage = new Map(
+    Array.from(registered, ([pool, { resources, price }]) => [pool, { resources: { ...resources }, price }]),
+  );
   for (const node of incoming) {
     const [, real] = registeredAs(view, node) ?? [];
     const candidates = supply.candidatesFor(node);
@@ -86,8 +90,4 @@ export function usageByPool(supply: Supply): ReadonlyMap<string, Usage> {
     count(usage, largestOf(node, candidates), 1);
   }
   return usage;
-}
-
-export function totalOf(usage: ReadonlyMap<string, Usage>, amountOf: (usage: Usage) => number): number {
-  return sum(usage.values(), amountOf);
 }
