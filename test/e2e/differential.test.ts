@@ -25,8 +25,11 @@ beforeAll(async () => {
 });
 
 afterAll(async () => {
-  await scheduler?.stop();
-  await rig?.stop();
+  try {
+    await scheduler?.stop();
+  } finally {
+    await rig?.stop();
+  }
 });
 
 test.each(batches)('kube-scheduler agrees with the plans of seeds $first to $last', async ({ first, last }) => {

@@ -40,8 +40,11 @@ function existingNode(dice: Dice, name: string): Manifest {
     ...dice.maybe(0.5, () => ({ [TIER]: dice.pick(TIERS) })),
   };
   const allocatable = { cpu: dice.pick(['1500m', '2', '4']), memory: '32Gi', pods: dice.pick(['6', '110']) };
-  const taints = dice.maybe(0.2, () => [taint(dice)]);
-  return readyNode(name, allocatable, labels, { taints, unschedulable: dice.chance(0.05) });
+  const taints = dice.maybe(0.2, () => [taint(dice)]) ?? [];
+  const unschedulable = dice.chance(0.05);
+  // No node controller runs here to taint a cordoned node.
+  if (unschedulable) taints.push({ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' });
+  return readyNode(name, allocatable, labels, { taints, unschedulable });
 }
 
 export function boundClaim(name: string, namespace: string, zone: string): Manifest[] {

@@ -29,7 +29,7 @@ export const WORLD: Manifest[] = [
     apiVersion: 'v1',
     kind: 'LimitRange',
     metadata: { name: 'defaults', namespace: 'limited' },
-    spec: { limits: [{ type: 'Container', defaultRequest: { cpu: '150m' }, default: { memory: '6Gi' } }] },
+    spec: { limits: [{ type: 'Container', defaultRequest: { cpu: '150m' }, default: { memory: '2Gi' } }] },
   },
   {
     apiVersion: 'node.k8s.io/v1',
