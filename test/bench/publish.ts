@@ -14,8 +14,11 @@ const SAVED = new URL('results.json', import.meta.url);
 export function publish(measured: readonly Result[]): void {
   const saved: Result[] = JSON.parse(readFileSync(SAVED, 'utf8'));
   const byName = new Map(saved.map((result) => [result.name, result]));
-  for (const result of measured)
-    byName.set(result.name, { ...result, raced: result.raced ?? byName.get(result.name)?.raced });
+  for (const result of measured) {
+    const before = byName.get(result.name);
+    const isSameInput = before !== undefined && Math.abs(before.bound / result.bound - 1) < 1e-6;
+    byName.set(result.name, { ...result, raced: result.raced ?? (isSameInput ? before.raced : undefined) });
+  }
   const results = [...byName.values()];
   const parts: Record<string, string> = {
     plans: planTable(results),
