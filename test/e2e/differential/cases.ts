@@ -7,6 +7,8 @@ import { CATALOG, NAMESPACES, TIER, TIERS, ZONES } from './world.ts';
 
 const SMALL = ['50m', '0.1', '200m'];
 const ANY_SIZE = ['100m', '400m', '0.6', '900m', '1', '1800m', '3', '7700m'];
+/** Two DaemonSets on one host port can share no node, whatever is planned. */
+const DAEMON_PORT_STEP = 100;
 
 export function csiNode(name: string, count: number): Manifest {
   const drivers = [{ name: EBS_DRIVER, nodeID: name, allocatable: { count } }];
@@ -38,8 +40,11 @@ function existingNode(dice: Dice, name: string): Manifest {
     ...dice.maybe(0.5, () => ({ [TIER]: dice.pick(TIERS) })),
   };
   const allocatable = { cpu: dice.pick(['1500m', '2', '4']), memory: '32Gi', pods: dice.pick(['6', '110']) };
-  const taints = dice.maybe(0.2, () => [taint(dice)]);
-  return readyNode(name, allocatable, labels, { taints, unschedulable: dice.chance(0.05) });
+  const taints = dice.maybe(0.2, () => [taint(dice)]) ?? [];
+  const unschedulable = dice.chance(0.05);
+  // No node controller runs here to taint a cordoned node.
+  if (unschedulable) taints.push({ key: 'node.kubernetes.io/unschedulable', effect: 'NoSchedule' });
+  return readyNode(name, allocatable, labels, { taints, unschedulable });
 }
 
 export function boundClaim(name: string, namespace: string, zone: string): Manifest[] {
@@ -96,7 +101,7 @@ export function caseOf(seed: number): Manifest[] {
     nodeClass(),
     ...dice.times(1, 2, (index) => pool(dice, `pool-${index}`)),
     ...dice.times(0, dice.pick([0, 1, 2]), (index) =>
-      daemonSet(`daemon-${index}`, nodeRules(dice, SMALL), dice.pick(NAMESPACES)),
+      daemonSet(`daemon-${index}`, nodeRules(dice, SMALL, index * DAEMON_PORT_STEP), dice.pick(NAMESPACES)),
     ),
     ...nodes.flatMap((node) => [
       node,

@@ -147,9 +147,12 @@ describe('mistakes', () => {
   test('misplaced fields, absent classes and operators are reported', async () => {
     const containers = [{ name: 'c', env: [], resources: { request: { cpu: 1 } } }];
     const stray = workload('Deployment', 'web', { containers, priorityClassName: 'high' }, { nodeSelector: {} });
-    const { warnings } = await load(yaml([stray, raw('argoproj.io/v1alpha1', 'Rollout', { spec: { replicas: 3 } })]));
+    const { warnings } = await load(
+      yaml([{ ...stray, replicas: 3 }, raw('argoproj.io/v1alpha1', 'Rollout', { spec: { replicas: 3 } })]),
+    );
     expect(warnings.map(({ object, field }) => field || object)).toEqual([
       'Rollout/default/a',
+      'replicas',
       'spec.nodeSelector',
       'spec.template.spec.containers[0].resources.request',
       'spec.template.spec.priorityClassName',
@@ -208,6 +211,12 @@ describe('workloads', () => {
       raw('batch/v1', 'CronJob', { spec: { jobTemplate: { spec: { template } } } }, { uid: 'u' }),
     ];
     expect(await pending(dump)).toEqual(['default/db-0', 'default/web-0', 'default/web-1']);
+  });
+
+  test("a DaemonSet counts with the larger of its template's and its pods' requests", async () => {
+    const logs = workload('DaemonSet', 'logs', podSpec({ cpu: '10m', memory: '1k' }));
+    const { view } = await load(yaml([logs, running('logs-x', 'DaemonSet', 'logs')]));
+    expect(view.daemonSet.first()?.template.requests).toEqual({ cpu: 1000, memory: 1000 });
   });
 
   test('workloads of one name do not share pods', async () => {
