@@ -9,7 +9,7 @@ import type { Scene, Trial } from './scene.ts';
 import type { Appraisal, Appraisals } from './worth.ts';
 
 /** With fewer types to choose from, EC2 would be left with the spot pools that it reclaims soonest. */
-export const SPOT_TO_SPOT_TYPES = 10;
+export const SPOT_TO_SPOT_TYPES = 5;
 
 /** A trial, priced. */
 export interface Bargain {

@@ -2,6 +2,7 @@ import { applyChanges, type ClusterView, podsOn } from '../model/cluster-view.ts
 import type { FactChange } from '../model/facts.ts';
 import { RETIRE_TAINT } from '../model/names.ts';
 import { groupOf, isDaemon, type Pod, type Reservation } from '../model/pods.ts';
+import { matchesPod } from '../planner/cluster/selection.ts';
 import { bump, sortedEntries } from '../planner/collections.ts';
 
 /** It keeps a node from being empty. */
@@ -36,15 +37,29 @@ export function movablePods(view: ClusterView, nodeName: string, only?: readonly
 /** By node name: the pods to evict from a node that stays. */
 export type Evictions = ReadonlyMap<string, readonly string[]>;
 
+/**
+ * Replicas that must be near each other leave one at a time, so those that still run decide where a successor may go.
+ * Without a trace of them, the planner would be free to start the group afresh in another zone.
+ */
+function anchors(view: ClusterView, leaving: readonly [string, Pod][]): FactChange[] {
+  return leaving.flatMap(([key, pod]): FactChange[] => {
+    const shape = view.shape.get(pod.shape);
+    if (!shape?.affinity.some((term) => matchesPod(view, term, shape, pod))) return [];
+    return [{ kind: 'pod', key: `${key} (leaving)`, value: { ...pod, deleting: true } }];
+  });
+}
+
 function displacing(view: ClusterView, name: string, only: readonly string[] | undefined): FactChange[] {
   const node = view.node.get(name);
   if (!node) return [];
   const taints = [...node.taints.filter(({ key }) => key !== RETIRE_TAINT.key), RETIRE_TAINT];
   // Either mark closes the node even to pods that tolerate every taint. Only `deleting` makes a static pool replace it.
   const closed = only ? { ready: false } : { deleting: true };
+  const leaving = leavingPods(view, name, only);
   return [
     { kind: 'node', key: name, value: { ...node, taints, ...closed } },
-    ...leavingPods(view, name, only).map(
+    ...(only ? [] : anchors(view, leaving)),
+    ...leaving.map(
       ([key, { nodeName: _, ...pod }]): FactChange => ({ kind: 'pod', key, value: { ...pod, unschedulable: '' } }),
     ),
   ];

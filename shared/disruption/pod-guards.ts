@@ -65,6 +65,8 @@ function* blockersOfPod({ view, nowMs }: Moment, key: string, pod: Pod): Generat
     yield { code: 'bare-pod', text: `pod ${key} has no controller, so nothing would recreate it` };
     return;
   }
+  if (view.owner.get(pod.owner)?.lastTry)
+    yield { code: 'last-try', text: `${pod.owner} has no retry left, so it would fail if pod ${key} were evicted` };
   if (view.owner.get(pod.owner)?.blocked)
     yield { code: 'owner-blocked', text: `${pod.workload} is failing to create pods, so ${key} might not come back` };
   if (tolerates(view.shape.get(pod.shape)?.tolerations ?? [], RETIRE_TAINT))
@@ -74,11 +76,10 @@ function* blockersOfPod({ view, nowMs }: Moment, key: string, pod: Pod): Generat
 }
 
 /** What `terminationGracePeriod` overrides when a node has to be replaced. */
-const OUTLASTED = ['pod-do-not-disrupt', 'pdb-exhausted', 'several-pdbs'];
+const OUTLASTED = ['pod-do-not-disrupt', 'pdb-exhausted', 'several-pdbs', 'last-try'];
 
 function waivedFor(reason: RetireReason, hasDeadline: boolean): string[] {
-  if (reason === 'Empty' || reason === 'Underutilized') return [];
-  if (reason === 'DaemonSetRepair') return [];
+  if (reason === 'Empty' || reason === 'Underutilized' || reason === 'DaemonSetRepair') return [];
   // An expired node sheds the pods that may leave, and its drain waits for the budget of the others.
   const awaited = reason === 'Expired' ? ['pdb-exhausted'] : [];
   return ['tolerates-retiring', ...awaited, ...(hasDeadline ? OUTLASTED : [])];

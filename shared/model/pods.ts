@@ -111,6 +111,8 @@ export const Owner = z.object({
   replicas: z.number(),
   /** A quota or admission error holds back the pods that it has not made yet. */
   blocked: z.boolean(),
+  /** A Job that has no retry left, so that an eviction would fail it. */
+  lastTry: z.boolean().optional(),
 });
 export type Owner = z.infer<typeof Owner>;
 

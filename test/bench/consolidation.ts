@@ -5,9 +5,8 @@ import { recognise } from '../../cli/manifests/recognise.ts';
 import { enacted } from '../../shared/disruption/enact.ts';
 import { proposeMoves } from '../../shared/disruption/propose.ts';
 import { settle, withoutHistory } from '../../shared/disruption/settle.ts';
-import { applyChanges, type ClusterView } from '../../shared/model/cluster-view.ts';
+import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import { LABEL } from '../../shared/model/names.ts';
-import { sum } from '../../shared/planner/collections.ts';
 import { plan } from '../../shared/planner/plan.ts';
 import type { PlanInput } from '../../shared/planner/types.ts';
 import { arrivedGradually, fleetPrice, provisioned, shrunk } from '../support/fleets.ts';
@@ -34,7 +33,8 @@ function timed<Result>(work: () => Result): { result: Result; cpuSeconds: number
   return { result, cpuSeconds: Number(((user + system) / 1e6).toFixed(1)) };
 }
 
-function rest(start: PlanInput, bound: number): object {
+async function rest(start: PlanInput, demand: PlanInput): Promise<object> {
+  const bound = await lowerBound(demand.view, demand.catalog);
   const { input, moves, evicted } = settle(withoutHistory(start, 0));
   const over = (fleet: PlanInput): string => `${((fleetPrice(fleet) / bound - 1) * 100).toFixed(1)}%`;
   return {
@@ -42,6 +42,7 @@ function rest(start: PlanInput, bound: number): object {
     nodes: `${start.view.node.size} > ${input.view.node.size}`,
     before: over(start),
     atRest: over(input),
+    freshPlan: over(provisioned(demand)),
     moves: moves.length,
     evictions: evicted.length,
     movedAgain: evicted.length - new Set(evicted).size,
@@ -50,11 +51,10 @@ function rest(start: PlanInput, bound: number): object {
 
 async function quality(name: string, demand: PlanInput): Promise<Record<string, object>> {
   const full = provisioned(demand);
-  const bound = await lowerBound(demand.view, demand.catalog);
   return {
-    [`${name} fresh`]: rest(full, bound),
-    [`${name} shrunk`]: rest(shrunk(full), await lowerBound(shrunk(demand).view, demand.catalog)),
-    [`${name} gradual`]: rest(arrivedGradually(demand, 30), bound),
+    [`${name} fresh`]: await rest(full, demand),
+    [`${name} shrunk`]: await rest(shrunk(full), shrunk(demand)),
+    [`${name} gradual`]: await rest(arrivedGradually(demand, 30), demand),
   };
 }
 
@@ -74,10 +74,10 @@ function large(demand: PlanInput): Record<string, object> {
     : [];
   const { view } = enacted(narrow, { launch: [...launch, ...spare], place: [] });
   const pinned = view.shape.map((shape) => ({ ...shape, nodeSelector: { [LABEL.instanceType]: 'm5.4xlarge' } }));
-  const wide = applyChanges({ ...view, pool: demand.view.pool }, []);
+  const wide = { ...view, pool: demand.view.pool };
   const pass = (fleet: ClusterView): object => {
     const { result, cpuSeconds } = timed(() => proposeMoves(withoutHistory({ ...demand, view: fleet }, 0)));
-    const retired = sum(result.moves, ({ retire }) => retire.length);
+    const retired = result.moves.map(({ retire, reason }) => `${retire.length} ${reason}`).join(', ');
     return { nodes: fleet.node.size, pods: fleet.pod.size, retired, cpuSeconds };
   };
   return { 'cheaper types allowed': pass(wide), 'pods pinned to their type': pass({ ...wide, shape: pinned }) };
