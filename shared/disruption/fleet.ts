@@ -1,8 +1,7 @@
 import type { RetireReason } from '../model/disruption.ts';
 import { LABEL } from '../model/names.ts';
 import type { Node } from '../model/nodes.ts';
-import { nodesByName } from '../planner/cluster/hosts.ts';
-import { append, whileUnchanged } from '../planner/collections.ts';
+import { append, sortedEntries, whileUnchanged } from '../planner/collections.ts';
 import { priceOf } from '../planner/node-model.ts';
 import type { NodeChoice, PlanInput } from '../planner/types.ts';
 import type { DisruptionInput, NodeHistory } from './types.ts';
@@ -20,7 +19,7 @@ const cached = whileUnchanged<ReadonlyMap<string, readonly Member[]>>();
 export function membersByPool({ view, managed }: DisruptionInput): ReadonlyMap<string, readonly Member[]> {
   return cached(view.node, [managed], () => {
     const pools = new Map<string, Member[]>();
-    for (const [name, node] of nodesByName(view.node)) {
+    for (const [name, node] of sortedEntries(view.node)) {
       const history = managed.get(name);
       if (history) append(pools, poolOf(node), { name, node, history });
     }

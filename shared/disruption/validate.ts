@@ -2,7 +2,7 @@ import { applyChanges, type ClusterView, emptyView } from '../model/cluster-view
 import { sum } from '../planner/collections.ts';
 import { plan } from '../planner/plan.ts';
 import { Supply } from '../planner/supply/supply.ts';
-import { totalOf, usageByPool } from '../planner/supply/usage.ts';
+import { usageByPool } from '../planner/supply/usage.ts';
 import type { Hold, IncomingNode, PlanInput, PlannedNode } from '../planner/types.ts';
 import { budgetOf, stageOf } from './budgets.ts';
 import { displaced, type Evictions, movablePods } from './displace.ts';
@@ -82,8 +82,9 @@ function launchObjection(input: DisruptionInput, move: Move): string | undefined
     const over = Object.entries(limits).find(([resource, most]) => (usage.get(name)?.resources[resource] ?? 0) > most);
     if (over) return `the replacements would take pool ${name} over its limit of ${over[0]}`;
   }
-  const overCpu = totalOf(usage, ({ resources }) => resources.cpu ?? 0) > (clusterLimits?.vcpus ?? Infinity) * 1000;
-  const overPrice = totalOf(usage, ({ price }) => price) > (clusterLimits?.dollarsPerHour ?? Infinity) + 1e-9;
+  const overCpu =
+    sum(usage.values(), ({ resources }) => resources.cpu ?? 0) > (clusterLimits?.vcpus ?? Infinity) * 1000;
+  const overPrice = sum(usage.values(), ({ price }) => price) > (clusterLimits?.dollarsPerHour ?? Infinity) + 1e-9;
   return overCpu || overPrice ? 'the replacements would take the cluster over its limit' : undefined;
 }
 
