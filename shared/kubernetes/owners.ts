@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { FactChange } from '../model/facts.ts';
+import type { Owner } from '../model/pods.ts';
 import { Conditions, Count, holds, Metadata, namespaceOf } from './metadata.ts';
 import { reader } from './reader.ts';
 import { LabelSelector, selectorOf } from './selectors.ts';
@@ -10,6 +11,8 @@ export const ReplicaStatus = z.object({ conditions: Conditions.optional() });
 export const JobSpec = z.object({
   parallelism: Count.default(1),
   completions: Count.optional(),
+  backoffLimit: Count.optional(),
+  backoffLimitPerIndex: Count.optional(),
   suspend: z.boolean().optional(),
   managedBy: z.string().optional(),
 });
@@ -17,6 +20,7 @@ export const JobSpec = z.object({
 export const JobStatus = z.object({
   conditions: Conditions.optional(),
   succeeded: Count.optional(),
+  failed: Count.optional(),
   uncountedTerminatedPods: z.object({ succeeded: z.array(z.string()).optional() }).optional(),
 });
 
@@ -30,21 +34,32 @@ export function podsWantedByJob(spec: z.infer<typeof JobSpec>, status: z.infer<t
   return Math.max(0, Math.min(spec.parallelism, spec.completions - succeeded));
 }
 
-function owner(key: string, metadata: Metadata, replicas: number, blocked = false): FactChange[] {
-  return [{ kind: 'owner', key, value: { replicas: metadata.deletionTimestamp ? 0 : replicas, blocked } }];
+const DEFAULT_BACKOFF_LIMIT = 6;
+
+/** An evicted pod counts as a failed one. A limit per index lifts the default limit on the whole Job. */
+function isLastTry({ backoffLimit, backoffLimitPerIndex }: z.infer<typeof JobSpec>, failed = 0): boolean {
+  const limit = backoffLimit ?? (backoffLimitPerIndex === undefined ? DEFAULT_BACKOFF_LIMIT : Infinity);
+  return failed >= limit || backoffLimitPerIndex === 0;
+}
+
+function owner(key: string, metadata: Metadata, replicas: number, marks: Partial<Owner> = {}): FactChange[] {
+  return [
+    { kind: 'owner', key, value: { replicas: metadata.deletionTimestamp ? 0 : replicas, blocked: false, ...marks } },
+  ];
 }
 
 export const replicaSetReader = reader({
   scope: 'namespace',
   schema: z.object({ metadata: Metadata, spec: ReplicatedSpec, status: ReplicaStatus.optional() }),
   read: ({ metadata, spec, status }, { object }) =>
-    owner(object, metadata, spec.replicas, holds(status?.conditions, 'ReplicaFailure')),
+    owner(object, metadata, spec.replicas, { blocked: holds(status?.conditions, 'ReplicaFailure') }),
 });
 
 export const jobReader = reader({
   scope: 'namespace',
   schema: z.object({ metadata: Metadata, spec: JobSpec, status: JobStatus.optional() }),
-  read: ({ metadata, spec, status }, { object }) => owner(object, metadata, podsWantedByJob(spec, status)),
+  read: ({ metadata, spec, status }, { object }) =>
+    owner(object, metadata, podsWantedByJob(spec, status), isLastTry(spec, status?.failed) ? { lastTry: true } : {}),
 });
 
 export const statefulSetReader = reader({

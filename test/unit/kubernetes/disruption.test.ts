@@ -117,3 +117,13 @@ test('a node gives its age, and the condition that has been bad the longest', ()
   const noon = Date.parse(NOON);
   expect([createdAtMs, unhealthy, retirement]).toEqual([noon, { condition: 'KernelReady', sinceMs: noon }, undefined]);
 });
+
+test.each<[object, number, true | undefined]>([
+  [{}, 5, undefined],
+  [{}, 6, true],
+  [{ backoffLimit: 0 }, 0, true],
+  [{ backoffLimitPerIndex: 0 }, 0, true],
+  [{ backoffLimitPerIndex: 2 }, 9, undefined],
+])('a Job with %j and %i failures is on its last try: %s', (spec, failed, lastTry) => {
+  expect(factOf('owner', raw('batch/v1', 'Job', { spec, status: { failed } })).lastTry).toBe(lastTry);
+});
