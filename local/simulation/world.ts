@@ -34,6 +34,7 @@ export interface WorldOptions extends Pick<ClusterOptions, 'seed' | 'refuse'>, P
   readonly catalog: Catalog;
   readonly classStatus?: ReadonlyMap<string, ClassStatus>;
   readonly clusterLimits?: ClusterLimits;
+  readonly bootMs?: KubeletOptions['bootMs'];
   readonly binding?: boolean;
   readonly faults?: Faults;
   /** Timed from Joinery's start. They take the place of `faults` and `quirks`. */
@@ -104,7 +105,7 @@ export async function startWorld(options: WorldOptions): Promise<World> {
     catalog,
     seed,
     binding,
-    bootMs: BOOT_MS,
+    bootMs: options.bootMs ?? BOOT_MS,
     aws: { subnets: subnetsOf(classStatus), clusterLimits, faults, existing },
     kubelets: { quirks, onRejected: (pod, message) => promises.podRejected(pod, message) },
   });

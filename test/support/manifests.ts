@@ -54,3 +54,12 @@ export function deployment(name: string, replicas: number, cpu: string, podSpec:
 export function daemonSet(name: string, cpu: string): Manifest {
   return workload('DaemonSet', name, cpu, { tolerations: [{ operator: 'Exists' }] }, {});
 }
+
+export function disruptionBudget(app: string, maxUnavailable: number): Manifest {
+  return {
+    apiVersion: 'policy/v1',
+    kind: 'PodDisruptionBudget',
+    metadata: { name: app, namespace: 'default' },
+    spec: { selector: { matchLabels: { app } }, maxUnavailable },
+  };
+}

@@ -11,17 +11,36 @@ export const BASICS = [nodeClass(), nodePool(), daemonSet('logs', '200m')];
 /** A world that ends with the test, and fails it if a promise was broken. */
 export async function simulate(options: Partial<WorldOptions> & Pick<WorldOptions, 'objects'>): Promise<World> {
   const world = await startWorld({ seed: 1, catalog: builtInCatalog(), ...options });
-  onTestFinished(async () => {
-    const broken = world.brokenPromises();
-    await world.stop();
-    expect(broken).toEqual([]);
-  });
-  return world;
+  let stopped: Promise<void> | undefined;
+  const stop = (): Promise<void> => {
+    const broken = stopped ? [] : world.brokenPromises();
+    stopped ??= world.stop().then(() => expect(broken).toEqual([]));
+    return stopped;
+  };
+  onTestFinished(stop);
+  return { ...world, stop };
 }
 
 export function running({ cluster }: World, app: string): number {
-  const pods = cluster.objects<Pod>(RESOURCES.pods);
-  return pods.filter(({ metadata, status }) => metadata.labels?.app === app && status?.phase === 'Running').length;
+  const own = cluster.objects<Pod>(RESOURCES.pods).filter(({ metadata }) => metadata.labels?.app === app);
+  return own.filter(({ metadata, status }) => status?.phase === 'Running' && !metadata.deletionTimestamp).length;
+}
+
+/** The lowest that a count gets, looking four times a second while anything is being moved. */
+export async function lowestDuring(world: World, ms: number, count: () => number): Promise<number> {
+  let lowest = count();
+  for (const endMs = Date.now() + ms; Date.now() < endMs; lowest = Math.min(lowest, count())) {
+    await world.advance(world.log.ledger.moves.isEmpty() ? 2000 : 250);
+  }
+  return lowest;
+}
+
+/** The types of the running instances. */
+export function fleet({ aws }: World): string[] {
+  return aws
+    .instances()
+    .flatMap(({ state, instanceType }) => (state === 'running' ? [instanceType] : []))
+    .sort();
 }
 
 export function logged<Type extends LedgerEvent['type']>({ log }: World, type: Type): EventOf<Type>[] {
@@ -32,6 +51,6 @@ export function deadLetters({ aws }: World): { workload: string; code: string; m
   return aws.deadLetters().map((body) => JSON.parse(body));
 }
 
-export function liveInstances({ aws }: World): number {
-  return aws.instances().filter(({ state }) => state === 'running').length;
+export function liveInstances(world: World): number {
+  return fleet(world).length;
 }
