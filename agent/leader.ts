@@ -1,13 +1,14 @@
 import type { Command } from '../shared/protocol/commands.ts';
 import { Drainer } from './drain/drainer.ts';
-import { Finalizers } from './drain/finalizers.ts';
+import { keepFinalizers } from './drain/finalizers.ts';
 import { Observer } from './facts/observer.ts';
-import { Canaries } from './gate/canaries.ts';
+import { proveCanaries } from './gate/canaries.ts';
 import { Gate } from './gate/gate.ts';
 import { type OwnNode, ownNode } from './gate/node-patches.ts';
 import { eventRecorder } from './kube/events.ts';
 import type { Leadership } from './kube/lease.ts';
 import { Writes } from './kube/writes.ts';
+import type { NodeWorker } from './node-chore.ts';
 import { Reporter } from './report/reporter.ts';
 import type { LeaderStatus } from './report/status.ts';
 import { receiveCommands } from './sync/commands.ts';
@@ -27,7 +28,7 @@ export async function lead(term: Term, leadership: Leadership, settings: LeaderS
   const writes = new Writes();
   const notify = eventRecorder(term, writes);
   const ownNodes = new Map<string, OwnNode>();
-  const nodeWorkers: { noteNode(name: string): void }[] = [];
+  const nodeWorkers: NodeWorker[] = [];
   const observer = new Observer(term, notify, (name, object) => {
     const own = object && ownNode(object);
     if (own) ownNodes.set(name, own);
@@ -43,7 +44,7 @@ export async function lead(term: Term, leadership: Leadership, settings: LeaderS
   const expectsNodes = (): boolean => reporter.report?.launching.some(({ phase }) => phase !== 'Registered') ?? false;
   const gate = new Gate({ ...parts, expectsNodes });
   const drainer = new Drainer(parts);
-  nodeWorkers.push(gate, drainer, new Canaries(parts), new Finalizers(parts));
+  nodeWorkers.push(gate, drainer, proveCanaries(parts), keepFinalizers(parts));
   void receiveCommands(term, (command: Command) => {
     if (command.type === 'Acknowledge') publisher.acknowledge(command);
     else if (command.type === 'Report') reporter.obey(command);

@@ -1,4 +1,4 @@
-import { backoffMs, MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import { LABEL } from '../../shared/model/names.ts';
@@ -7,14 +7,15 @@ import { isDaemon, type Pod } from '../../shared/model/pods.ts';
 import { getOrCreate } from '../../shared/planner/collections.ts';
 import type { OpenNode } from '../../shared/protocol/commands.ts';
 import type { Observer } from '../facts/observer.ts';
-import { hasStatus } from '../kube/api.ts';
+import type { ObjectRef } from '../kube/api.ts';
 import type { Notify } from '../kube/events.ts';
+import { NodeWriter } from '../kube/node-writer.ts';
 import type { RawNode } from '../kube/objects.ts';
 import { RESOURCES } from '../kube/resources.ts';
 import type { Writes } from '../kube/writes.ts';
 import { messageOf } from '../log.ts';
 import type { Term } from '../term.ts';
-import { Alarm, sleep } from '../timing.ts';
+import { Alarm } from '../timing.ts';
 import { Binder } from './binder.ts';
 import {
   hasGateTaint,
@@ -54,9 +55,6 @@ interface Entry {
   order?: Order;
   /** Its pods are nominated, and only the uncordon is left. */
   opening: boolean;
-  /** A write to it is under way. */
-  busy: boolean;
-  failures: number;
 }
 
 const JOB_PATIENCE_MS = 3 * MINUTE_MS;
@@ -72,6 +70,7 @@ export class Gate {
   readonly #options: GateOptions;
   readonly #binder: Binder;
   readonly #alarm: Alarm;
+  readonly #writer: NodeWriter;
   readonly #entries = new Map<string, Entry>();
   #gapMs = SHORTEST_GAP_MS;
   #progressAtMs = 0;
@@ -80,6 +79,8 @@ export class Gate {
     this.#options = options;
     this.#binder = new Binder(options.term, options.writes, options.notify);
     this.#alarm = new Alarm(() => this.#pass(), options.term.signal);
+    const onRefused = (name: string, error: unknown): void => this.#complain(name, error);
+    this.#writer = new NodeWriter({ ...options, onRefused }, () => this.#alarm.ringWithin(this.#gapMs));
     options.observer.store.listen((change, previous) => this.#noteFact(change, previous));
     for (const name of options.ownNodes.keys()) this.noteNode(name);
   }
@@ -101,7 +102,7 @@ export class Gate {
   #enter({ name, uid }: OwnNode): Entry {
     this.#alarm.ringWithin(this.#gapMs);
     const nowMs = Date.now();
-    const fresh = { uid, firstSeenMs: nowMs, lastBindMs: nowMs, passage: {}, opening: false, busy: false, failures: 0 };
+    const fresh = { uid, firstSeenMs: nowMs, lastBindMs: nowMs, passage: {}, opening: false };
     return getOrCreate(this.#entries, name, (): Entry => fresh);
   }
 
@@ -158,7 +159,7 @@ export class Gate {
   #prepare(view: ClusterView, name: string, entry: Entry, nowMs: number): Job | undefined {
     const own = this.#options.ownNodes.get(name);
     const node = view.node.get(name);
-    if (!own || !node || node.deleting || entry.busy) return undefined;
+    if (!own || !node || node.deleting || this.#writer.isBusy(name)) return undefined;
     if (entry.order && !isNews(own, entry.order)) entry.order = undefined;
     const { order } = entry;
     if (order) this.#write(name, entry, (now) => isNews(now, order) && orderPatch(now, order, nowMs));
@@ -210,35 +211,17 @@ export class Gate {
 
   /** The patch is made from the node as it is when its turn comes. After a failure, a later pass decides afresh. */
   #write(name: string, entry: Entry, patchOf: (now: OwnNode) => object | false, after?: Promise<unknown>): void {
-    const { term, writes, observer, ownNodes } = this.#options;
-    const send = async (): Promise<void> => {
+    const { term, observer, ownNodes } = this.#options;
+    const send = async (ref: ObjectRef): Promise<void> => {
       const now = ownNodes.get(name);
       const patch = now && now.uid === entry.uid && patchOf(now);
-      if (patch) observer.nodes.offer(await term.kube.patch<RawNode>({ resource: RESOURCES.nodes, name }, patch));
-      entry.failures = 0;
+      if (patch) observer.nodes.offer(await term.kube.patch<RawNode>(ref, patch));
     };
-    entry.busy = true;
-    void Promise.resolve(after)
-      .then(() => writes.node(send))
-      .catch((error) => this.#recover(name, entry, error))
-      .finally(() => {
-        entry.busy = false;
-        this.#alarm.ringWithin(this.#gapMs);
-      });
+    this.#writer.run(name, send, after);
   }
 
-  async #recover(name: string, entry: Entry, error: unknown): Promise<void> {
-    const { term, observer } = this.#options;
-    if (term.signal.aborted) return;
-    entry.failures++;
-    if (hasStatus(error, 409)) {
-      // If this fails too, the watch brings the newer node.
-      await observer.nodes.refresh(name).catch(() => undefined);
-      if (entry.failures < 5) return;
-    } else if (!hasStatus(error, 404)) {
-      term.log({ level: 'warn', message: 'cannot patch a node', node: name, error: messageOf(error) });
-      this.#warn(name, entry, 'GateFailed', `Joinery cannot update this node: ${messageOf(error)}`);
-    }
-    await sleep(backoffMs(entry.failures, 250, 10 * SECOND_MS), term.signal);
+  #complain(name: string, error: unknown): void {
+    const entry = this.#entries.get(name);
+    if (entry) this.#warn(name, entry, 'GateFailed', `Joinery cannot update this node: ${messageOf(error)}`);
   }
 }

@@ -11,6 +11,7 @@ import type { Writes } from './writes.ts';
 export interface NodeWriterOptions {
   readonly term: Term;
   readonly writes: Writes;
+  readonly onRefused?: (name: string, error: unknown) => void;
   readonly observer: { readonly nodes: Informer<RawNode> };
 }
 
@@ -38,10 +39,11 @@ export class NodeWriter {
     });
   }
 
-  run(name: string, work: (ref: ObjectRef) => Promise<void>): void {
+  /** The node is busy from now, though the work waits for `after`. */
+  run(name: string, work: (ref: ObjectRef) => Promise<void>, after?: Promise<unknown>): void {
     this.#busy.add(name);
-    void this.#options.writes
-      .node(() => work({ resource: RESOURCES.nodes, name }))
+    void Promise.resolve(after)
+      .then(() => this.#options.writes.node(() => work({ resource: RESOURCES.nodes, name })))
       .then(
         () => this.#failures.delete(name),
         (error) => this.#recover(name, error),
@@ -62,7 +64,8 @@ export class NodeWriter {
       await observer.nodes.refresh(name).catch(() => undefined);
       if (failures < 5) return;
     } else if (!hasStatus(error, 404)) {
-      term.log({ level: 'warn', message: 'cannot update a node', node: name, error: messageOf(error) });
+      term.log({ level: 'warn', message: 'cannot patch a node', node: name, error: messageOf(error) });
+      this.#options.onRefused?.(name, error);
     }
     await sleep(backoffMs(failures, 250, 10 * SECOND_MS), term.signal);
   }
