@@ -2,10 +2,12 @@ import { Command, CommanderError, InvalidArgumentError, Option } from 'commander
 import manifest from '../package.json' with { type: 'json' };
 import { describeProblem, InputError } from '../shared/kubernetes/input-error.ts';
 import { parseDuration } from '../shared/model/duration.ts';
-import { FAIL_ON, type LocalOptions, type PlanOptions, type SimulateOptions } from './options.ts';
+import { CLUSTER_NAME } from '../shared/protocol/wiring.ts';
+import { FAIL_ON, type LocalOptions, type PauseOptions, type PlanOptions, type SimulateOptions } from './options.ts';
 import { harmless, harmlessLines } from './terminal.ts';
 
 const EXIT = { failed: 1, badInput: 2 } as const;
+const POOL_NAME = /^[a-z0-9][a-z0-9.-]{0,252}$/;
 const FILES = "manifests or a 'kubectl get -o yaml' dump: files, directories, or - for standard input";
 
 function amount(text: string): number {
@@ -36,12 +38,37 @@ function failOnOption(): Option {
   );
 }
 
+function outputOption(): Option {
+  return new Option('-o, --output <format>', 'output format').choices(['text', 'json']).default('text');
+}
+
+function matching(pattern: RegExp, what: string): (text: string) => string {
+  return (text) => {
+    if (!pattern.test(text)) throw new InvalidArgumentError(`It must be ${what}.`);
+    return text;
+  };
+}
+
+function pauseCommand(program: Command, action: 'pause' | 'resume', description: string): Command {
+  return program
+    .command(action)
+    .description(description)
+    .requiredOption('--cluster <name>', 'a deployed cluster', matching(CLUSTER_NAME, 'the name of an EKS cluster'))
+    .option('--pool <name>', 'one pool (default: the whole cluster)', matching(POOL_NAME, 'the name of a NodePool'))
+    .option('--profile <name>', 'AWS profile')
+    .option('--region <name>', 'AWS Region')
+    .addOption(outputOption())
+    .action(async (options: PauseOptions) => {
+      await (await import('./commands/pause.ts')).runPause(action, options);
+    });
+}
+
 function command(program: Command, name: string, description: string): Command {
   return program
     .command(name)
     .description(description)
     .option('--catalog <dir>', 'instance types and prices (default: built-in us-east-1)')
-    .addOption(new Option('-o, --output <format>', 'output format').choices(['text', 'json']).default('text'))
+    .addOption(outputOption())
     .option('--max-vcpus <count>', 'limit on the vCPUs of all pools together', wholeNumber)
     .option('--max-dollars-per-hour <amount>', 'limit on the cost of all pools together', amount);
 }
@@ -59,8 +86,8 @@ function joinery(): Command {
     .action(async (files: string[], options: PlanOptions) => {
       await (await import('./commands/plan.ts')).runPlan(files, options);
     });
-  command(program, 'explain', 'say where a pod or workload would run, or why it cannot')
-    .argument('<pod|workload>', '[KIND/][NAMESPACE/]NAME')
+  command(program, 'explain', 'say where a pod would run or why it cannot, or why a node is still here')
+    .argument('<pod|workload|node>', '[KIND/][NAMESPACE/]NAME')
     .argument('<file...>', FILES)
     .action(async (target: string, files: string[], options: PlanOptions) => {
       await (await import('./commands/explain.ts')).runExplain(target, files, options);
@@ -84,6 +111,10 @@ function joinery(): Command {
     .action(async (options: LocalOptions) => {
       await (await import('./commands/local.ts')).runLocal(options);
     });
+  pauseCommand(program, 'pause', 'stop disruption and launches, with AWS credentials alone').addOption(
+    new Option('--only <what>', 'pause this, and let the other go on').choices(['disruption', 'launches']),
+  );
+  pauseCommand(program, 'resume', "lift the whole of a 'joinery pause'");
   return program;
 }
 

@@ -1,5 +1,6 @@
 import { catalogFunction } from './catalog/handler.ts';
 import { consolidateFunction } from './consolidate/handler.ts';
+import { interruptionFunction } from './interruption/handler.ts';
 import { launchFunction } from './launch/handler.ts';
 import { resolveFunction } from './resolve/handler.ts';
 import type { Environment, Handler, Runtime } from './runtime.ts';
@@ -10,6 +11,7 @@ import { terminateFunction } from './terminate/handler.ts';
 export const FUNCTIONS: Readonly<Record<string, (env: Environment, runtime: Runtime) => Handler>> = {
   catalog: catalogFunction,
   consolidate: consolidateFunction,
+  interruption: interruptionFunction,
   launch: launchFunction,
   resolve: resolveFunction,
   schedule: scheduleFunction,

@@ -1,7 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { StoredLimits } from '../shared/protocol/wiring.ts';
+import { CLUSTER_NAME, StoredLimits } from '../shared/protocol/wiring.ts';
 
 /** Every role and its profile must fit in a function's 4 KB of environment. */
 const MAX_NODE_ROLES = 16;
@@ -21,7 +21,7 @@ function distinct(values: readonly string[]): boolean {
 }
 
 const ClusterConfig = z.strictObject({
-  name: z.string().regex(/^[0-9A-Za-z][\w-]{0,99}$/, 'expected the name of an EKS cluster'),
+  name: z.string().regex(CLUSTER_NAME, 'expected the name of an EKS cluster'),
   nodeRoles: z
     .array(NodeRole)
     .min(1)

@@ -1,5 +1,5 @@
 import { EC2Client } from '@aws-sdk/client-ec2';
-import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { SendTaskFailureCommand, SendTaskSuccessCommand, SFNClient, StartExecutionCommand } from '@aws-sdk/client-sfn';
 import { SQSClient } from '@aws-sdk/client-sqs';
 import { encodeCommand } from '../../shared/protocol/commands.ts';
@@ -9,6 +9,7 @@ import { PROPOSE_DETAIL_TYPE, RESOLVE_DETAIL_TYPE, scheduleSource } from '../../
 import type { ResolveRequest } from '../resolve/request.ts';
 import type { Outside } from '../schedule/ports.ts';
 import { ignoring } from './errors.ts';
+import { putEvents } from './events.ts';
 import { sendAll, sendOnce } from './queue.ts';
 import { terminateInstance } from './terminate.ts';
 
@@ -34,16 +35,8 @@ export function awsOutside(settings: OutsideSettings, clientConfig: object): Out
     await ignoring(['ExecutionAlreadyExists'], sfn.send(command));
   }
 
-  async function ask(detailType: string, detail: object): Promise<void> {
-    const entry = {
-      EventBusName: settings.eventBusName,
-      Source: scheduleSource(settings.cluster),
-      DetailType: detailType,
-      Detail: JSON.stringify(detail),
-    };
-    const answer = await events.send(new PutEventsCommand({ Entries: [entry] }));
-    const failure = answer.Entries?.find(({ ErrorCode }) => ErrorCode);
-    if (failure) throw new Error(`EventBridge refused an event: ${failure.ErrorCode}: ${failure.ErrorMessage}`);
+  function ask(detailType: string, detail: object): Promise<void> {
+    return putEvents(events, settings.eventBusName, [{ source: scheduleSource(settings.cluster), detailType, detail }]);
   }
 
   return {

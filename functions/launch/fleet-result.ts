@@ -4,12 +4,17 @@ import type { FleetResult } from '../../shared/protocol/launch.ts';
 import { collect } from '../aws/pages.ts';
 import { shortened } from '../node-class/problem.ts';
 import { PAGE_SIZE } from '../node-class/selectors.ts';
+import type { Bootable } from './fleet-request.ts';
 
-export function resultOf({ Instances = [], Errors = [] }: CreateFleetResult): FleetResult {
+export function resultOf(
+  { Instances = [], Errors = [] }: CreateFleetResult,
+  choices: readonly Bootable[],
+): FleetResult {
   return {
     instances: Instances.flatMap(({ InstanceIds = [], InstanceType, LaunchTemplateAndOverrides }) => {
       const instanceType = InstanceType ?? LaunchTemplateAndOverrides?.Overrides?.InstanceType ?? '';
-      return InstanceIds.map((instanceId) => ({ instanceId, instanceType }));
+      const imageId = choices.find(({ type }) => type.name === instanceType)?.imageId;
+      return InstanceIds.map((instanceId) => ({ instanceId, instanceType, imageId }));
     }),
     errors: Errors.map(({ ErrorCode = 'Unknown', ErrorMessage = '', LaunchTemplateAndOverrides }) => ({
       code: ErrorCode,
@@ -33,7 +38,7 @@ export async function instancesOfLaunch(
   const reservations = await collect(pages, (page) => page.Reservations);
   return reservations
     .flatMap(({ Instances = [] }) => Instances)
-    .flatMap(({ InstanceId: instanceId, InstanceType: instanceType }) =>
-      instanceId && instanceType ? { instanceId, instanceType } : [],
+    .flatMap(({ InstanceId: instanceId, InstanceType: instanceType, ImageId: imageId }) =>
+      instanceId && instanceType ? { instanceId, instanceType, imageId } : [],
     );
 }

@@ -32,7 +32,7 @@ async function bootableTypes(
   const errors: FleetResult['errors'] = [];
   for (const instanceType of request.instanceTypes) {
     const type = catalog.types.find(({ name }) => name === instanceType);
-    const imageId = type && (await resolved.imageFor(hardwareOf(type)));
+    const imageId = type && (await resolved.imageFor(hardwareOf(type), request.imageIds));
     if (type && imageId) {
       choices.push({ type, imageId });
     } else {
@@ -77,7 +77,7 @@ export function launcher(ports: LauncherPorts): (request: LaunchRequest) => Prom
       templates.forget(template.name);
       throw new Error(`The launch template ${template.name} was deleted, or is too new for EC2 to see.`);
     });
-    const result = resultOf(answer);
+    const result = resultOf(answer, choices);
     if (result.errors.some(({ code }) => TEMPLATE_NOT_FOUND.test(code))) templates.forget(template.name);
     return { instances: result.instances, errors: [...result.errors, ...errors] };
   }

@@ -8,6 +8,10 @@ export interface Hardware {
   readonly variant: 'standard' | 'nvidia' | 'neuron';
 }
 
+export const ALL_HARDWARE: readonly Hardware[] = (['x86_64', 'arm64'] as const).flatMap((arch) =>
+  (['standard', 'nvidia', 'neuron'] as const).map((variant) => ({ arch, variant })),
+);
+
 export function hardwareOf({ arch, gpu, accelerator }: InstanceType): Hardware {
   const driverless = accelerator?.manufacturer === 'aws' ? 'neuron' : 'standard';
   return {

@@ -5,12 +5,15 @@ import { ignoring } from '../aws/errors.ts';
 import { collect } from '../aws/pages.ts';
 import { Cache } from '../cache.ts';
 import { aliasOf, aliasParameter, type Hardware } from './image-alias.ts';
+import { variantsOf } from './image-variant.ts';
 import { filtersOf, PAGE_SIZE } from './selectors.ts';
 
+/** A pinned image that suits the hardware comes before what the class selects. */
 export type ImageFinder = (
   nodeClass: NodeClass,
   kubernetesVersion: string,
   hardware: Hardware,
+  pinned: readonly string[],
 ) => Promise<string | undefined>;
 
 /** Current images before deprecated ones, then the newest, then by id so that the choice is repeatable. */
@@ -51,15 +54,21 @@ export function imageFinder(client: EC2Client, ssm: SSMClient, lifetimeMs: numbe
     return collect(paginateDescribeImages({ client, pageSize: PAGE_SIZE }, query), (page) => page.Images);
   }
 
-  return async (nodeClass, kubernetesVersion, hardware) => {
+  async function selectFor({ arch }: Hardware, terms: readonly SelectorTerm[]): Promise<Image[]> {
+    const found = await Promise.all(terms.map((term) => selections.get(JSON.stringify(term), () => select(term))));
+    return found.flat().filter(({ Architecture }) => Architecture === arch);
+  }
+
+  return async (nodeClass, kubernetesVersion, hardware, pinned) => {
     const alias = aliasOf(nodeClass);
-    if (alias) {
-      const name = aliasParameter(alias, kubernetesVersion, hardware);
-      return name && parameter(name);
-    }
-    const found = await Promise.all(
-      nodeClass.amiTerms.map((term) => selections.get(JSON.stringify(term), () => select(term))),
-    );
-    return best(found.flat().filter(({ Architecture }) => Architecture === hardware.arch))?.ImageId;
+    const pinnedTerms = pinned.map((id) => ({ id }));
+    const pins = await selectFor(hardware, pinnedTerms);
+    const suited = pins.filter(({ Name }) => variantsOf(Name).includes(hardware.variant));
+    // A class that selects its own images boots every variant from one, whatever its name.
+    const pin = best(suited) ?? (alias ? undefined : best(pins));
+    if (pin) return pin.ImageId;
+    if (!alias) return best(await selectFor(hardware, nodeClass.amiTerms))?.ImageId;
+    const name = aliasParameter(alias, kubernetesVersion, hardware);
+    return name && parameter(name);
   };
 }

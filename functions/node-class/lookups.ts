@@ -22,7 +22,7 @@ export interface ResolvedClass {
   readonly securityGroupIds: string[];
   readonly instanceProfile: string;
   readonly ownUserData: string;
-  imageFor(hardware: Hardware): Promise<string | undefined>;
+  imageFor(hardware: Hardware, pinned?: readonly string[]): Promise<string | undefined>;
 }
 
 /** `profiles` has an instance profile for each role that the deployment lists. */
@@ -70,8 +70,8 @@ export function classResolver(
       groups.get(JSON.stringify(securityGroupTerms), () => findSecurityGroups(ec2, securityGroupTerms)),
       userDataHash ? texts.get(userDataHash, () => fetchUserData(bucket, userDataHash)) : '',
     ]);
-    const imageFor = (hardware: Hardware): Promise<string | undefined> =>
-      findImage(nodeClass, cluster.version, hardware);
+    const imageFor = (hardware: Hardware, pinned: readonly string[] = []): Promise<string | undefined> =>
+      findImage(nodeClass, cluster.version, hardware, pinned);
     return { cluster, securityGroupIds, instanceProfile, ownUserData, imageFor };
   };
 }

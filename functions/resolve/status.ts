@@ -1,6 +1,6 @@
 import type { EC2Client } from '@aws-sdk/client-ec2';
 import type { ClassStatus, NodeClass } from '../../shared/model/node-classes.ts';
-import { aliasOf } from '../node-class/image-alias.ts';
+import { ALL_HARDWARE, aliasOf } from '../node-class/image-alias.ts';
 import type { ResolvedClass } from '../node-class/lookups.ts';
 import { ClassProblem, refusalOf } from '../node-class/problem.ts';
 import { findSubnets, nothingFound } from '../node-class/selectors.ts';
@@ -17,6 +17,12 @@ async function architecturesWithImage(
   const alias = aliasOf(nodeClass);
   if (!alias) throw nothingFound('amiSelectorTerms', nodeClass.amiTerms);
   throw new ClassProblem('NoImage', `spec.amiSelectorTerms: ${alias} has no image for Kubernetes ${cluster.version}`);
+}
+
+/** Every image that a launch could boot now. A node with any other has drifted, so none may be left out. */
+async function selectedImages({ imageFor }: ResolvedClass): Promise<string[]> {
+  const found = await Promise.all(ALL_HARDWARE.map((hardware) => imageFor(hardware)));
+  return [...new Set(found.filter((id) => id !== undefined))].sort();
 }
 
 /** Finds malformed or oversized user data before a launch depends on it. */
@@ -36,7 +42,8 @@ export async function classStatus(
     subnets = await findSubnets(ec2, nodeClass.subnetTerms);
     const resolved = await resolve(nodeClass);
     checkUserData(nodeClass, resolved);
-    return { subnets, architectures: await architecturesWithImage(nodeClass, resolved) };
+    const architectures = await architecturesWithImage(nodeClass, resolved);
+    return { subnets, architectures, images: await selectedImages(resolved) };
   } catch (error) {
     const { code, message } = refusalOf(error);
     return { subnets, problem: error instanceof ClassProblem ? message : `${code}: ${message}` };

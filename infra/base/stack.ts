@@ -6,6 +6,7 @@ import type { Construct } from 'constructs';
 import type { CodeSource } from '../function.ts';
 import { ALARM_TOPIC_NAME, BUS_NAME } from '../names.ts';
 import { Catalog } from './catalog.ts';
+import { Interruptions } from './interruptions.ts';
 
 interface BaseStackProps extends StackProps {
   readonly code: CodeSource;
@@ -15,9 +16,13 @@ interface BaseStackProps extends StackProps {
 /** What the clusters of one account and Region share. */
 export class BaseStack extends Stack {
   constructor(scope: Construct, id: string, props: BaseStackProps) {
-    super(scope, id, { description: 'Joinery: the event bus, catalog and alarm topic', ...props });
-    new EventBus(this, 'Bus', { eventBusName: BUS_NAME });
+    super(scope, id, {
+      description: 'Joinery: the event bus, catalog, interruption listener and alarm topic',
+      ...props,
+    });
+    const bus = new EventBus(this, 'Bus', { eventBusName: BUS_NAME });
     new Catalog(this, 'Catalog', props.code);
+    new Interruptions(this, 'Interruptions', { code: props.code, bus });
     const topic = new Topic(this, 'Alarms', { topicName: ALARM_TOPIC_NAME });
     if (props.alarmEmail) topic.addSubscription(new EmailSubscription(props.alarmEmail));
     new CfnOutput(this, 'AlarmTopicArn', { value: topic.topicArn });

@@ -1,11 +1,10 @@
 import { Duration } from 'aws-cdk-lib';
 import { EventField, type IEventBus, Rule, RuleTargetInput, Schedule } from 'aws-cdk-lib/aws-events';
-import { ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { Queue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { agentSource, BATCH_DETAIL_TYPE } from '../../shared/protocol/batch.ts';
-import { INBOX_GROUP } from '../../shared/protocol/wiring.ts';
-import { allow } from '../policy.ts';
+import { INBOX_GROUP, INTERRUPTION_DETAIL_TYPE, interruptionSource } from '../../shared/protocol/wiring.ts';
+import { deliverToQueue } from '../deliver.ts';
 
 interface IntakeProps {
   readonly cluster: string;
@@ -13,18 +12,9 @@ interface IntakeProps {
   readonly inbox: Queue;
 }
 
-/** The CDK's own SQS target can let any rule of the account write to an encrypted queue. This one names the rule. */
 function deliver(rule: Rule, inbox: Queue, message: object): void {
-  const statement = allow(['sqs:SendMessage'], [inbox.queueArn], { ArnEquals: { 'aws:SourceArn': rule.ruleArn } });
-  statement.addPrincipals(new ServicePrincipal('events.amazonaws.com'));
-  inbox.addToResourcePolicy(statement);
-  rule.addTarget({
-    bind: () => ({
-      arn: inbox.queueArn,
-      input: RuleTargetInput.fromObject(message),
-      sqsParameters: { messageGroupId: INBOX_GROUP },
-    }),
-  });
+  const input = RuleTargetInput.fromObject(message);
+  deliverToQueue(rule, inbox, { input, sqsParameters: { messageGroupId: INBOX_GROUP } });
 }
 
 /**
@@ -39,6 +29,16 @@ export class Intake extends Construct {
       eventPattern: { source: [agentSource(cluster)], detailType: [BATCH_DETAIL_TYPE] },
     });
     deliver(facts, inbox, { type: 'Facts', eventId: EventField.eventId, batch: EventField.fromPath('$.detail') });
+    const interruptions = new Rule(this, 'Interruptions', {
+      eventBus: bus,
+      eventPattern: { source: [interruptionSource(cluster)], detailType: [INTERRUPTION_DETAIL_TYPE] },
+    });
+    deliver(interruptions, inbox, {
+      type: 'Interruption',
+      eventId: EventField.eventId,
+      instanceId: EventField.fromPath('$.detail.instanceId'),
+      kind: EventField.fromPath('$.detail.kind'),
+    });
     const tick = new Rule(this, 'Tick', { schedule: Schedule.rate(Duration.minutes(1)) });
     deliver(tick, inbox, { type: 'Tick', at: EventField.time });
   }

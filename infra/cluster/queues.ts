@@ -1,6 +1,7 @@
 import { Duration } from 'aws-cdk-lib';
 import { Queue, QueueEncryption, type QueueProps } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
+import { inboxName } from '../../shared/protocol/wiring.ts';
 
 export const STEP_TIMEOUT_SECONDS = 60;
 
@@ -17,12 +18,13 @@ export class Queues extends Construct {
   /** Inbox messages that cannot be parsed, or that fail every time. */
   readonly rejected: Queue;
 
-  constructor(scope: Construct, id: string) {
+  constructor(scope: Construct, id: string, cluster: string) {
     super(scope, id);
     this.deadLetters = new Queue(this, 'DeadLetters', DEAD_LETTERS);
     this.rejected = new Queue(this, 'Rejected', DEAD_LETTERS);
     this.inbox = new Queue(this, 'Inbox', {
       ...ENCRYPTED,
+      queueName: inboxName(cluster),
       fifo: true,
       // EventBridge cannot set a deduplication id.
       contentBasedDeduplication: true,

@@ -28,7 +28,7 @@ export class ClusterStack extends Stack {
   constructor(scope: Construct, id: string, { cluster, code, acceptAnyRole = false, ...props }: ClusterStackProps) {
     super(scope, id, { description: `Joinery: the control plane of the cluster ${cluster.name}`, ...props });
     const bus = EventBus.fromEventBusName(this, 'Bus', BUS_NAME);
-    const queues = new Queues(this, 'Queues');
+    const queues = new Queues(this, 'Queues', cluster.name);
     const storage = new Storage(this, 'Storage');
     const { inbox, commands } = queues;
     const { bucket } = storage;

@@ -1,5 +1,6 @@
 import type { Catalog } from '../../shared/model/catalog.ts';
 import type { Subnet } from '../../shared/model/node-classes.ts';
+import type { InterruptionKind } from '../../shared/protocol/retire.ts';
 import type { MachineListener } from '../machine.ts';
 import { resolveStack, type Template } from './cloudformation.ts';
 import { DynamoDb } from './dynamodb.ts';
@@ -7,7 +8,9 @@ import { EventBridge } from './eventbridge.ts';
 import type { Faults } from './faults.ts';
 import { Fleets } from './fleets.ts';
 import { Gateway } from './gateway.ts';
+import type { Images } from './images.ts';
 import { Instances } from './instances.ts';
+import { interrupter } from './interruptions.ts';
 import { Lambda, type LambdaOptions } from './lambda.ts';
 import { LaunchTemplates } from './launch-templates.ts';
 import { provision, type Services } from './provision.ts';
@@ -31,6 +34,8 @@ export interface Deployment extends Services {
   readonly gateway: Gateway;
   readonly fleets: Fleets;
   readonly instances: Instances;
+  readonly images: Images;
+  interrupt(instanceId: string, kind: InterruptionKind): void;
   /** Of all the stacks. */
   readonly outputs: Readonly<Record<string, string>>;
   /** Cancels every timer. Throws if anything was asked of the services that they do not model. */
@@ -53,7 +58,7 @@ export function deploy(
   const stepFunctions = new StepFunctions(world, integrations(world, sqs, lambda));
   const surroundings = new Surroundings(world, catalog, subnets);
   const launchTemplates = new LaunchTemplates(world);
-  const instances = new Instances(world, machines);
+  const instances = new Instances(world, machines, eventBridge);
   const fleets = new Fleets(world, { catalog, surroundings, templates: launchTemplates, instances });
   Object.assign(gateway.services, {
     dynamodb: dynamoDb.operations,
@@ -63,6 +68,7 @@ export function deploy(
     s3: s3.operations,
     sqs: sqs.operations,
     ssm: surroundings.ssm,
+    sts: surroundings.sts,
     states: stepFunctions.operations,
   });
 
@@ -87,5 +93,6 @@ export function deploy(
   }
 
   const outputs = Object.fromEntries(stacks.flatMap((stack) => Object.entries(stack.outputs)));
-  return { ...services, gateway, fleets, instances, outputs, stop };
+  const interrupt = interrupter(world, instances, eventBridge);
+  return { ...services, gateway, fleets, instances, images: surroundings.images, interrupt, outputs, stop };
 }

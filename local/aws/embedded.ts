@@ -5,8 +5,10 @@ import type { UplinkSettings } from '../../agent/uplink.ts';
 import { FUNCTIONS } from '../../functions/registry.ts';
 import { TAG } from '../../shared/model/names.ts';
 import type { ClusterLimits } from '../../shared/planner/types.ts';
+import type { InterruptionKind } from '../../shared/protocol/retire.ts';
 import { CATALOG_KEY } from '../../shared/protocol/wiring.ts';
 import type { Machine } from '../machine.ts';
+import { iamArnOf } from './account.ts';
 import type { AlarmState } from './alarms.ts';
 import type { Template } from './cloudformation.ts';
 import { type AccountOptions, type Deployment, deploy } from './deployment.ts';
@@ -15,6 +17,7 @@ import { lookUp } from './errors.ts';
 import type { Call, Faults } from './faults.ts';
 import type { FleetCall } from './fleets.ts';
 import type { Interceptor } from './gateway.ts';
+import type { Release } from './images.ts';
 import type { Instance } from './instances.ts';
 import type { FunctionError } from './lambda.ts';
 import type { Execution } from './step-functions.ts';
@@ -55,7 +58,13 @@ export interface Inspection {
 export interface EmbeddedAws extends Inspection {
   readonly uplinkSettings: UplinkSettings;
   readonly agentClientConfig: object;
+  /** For `sendPause`: a role with only the rights that it needs. */
+  readonly operatorClientConfig: object;
   readonly faults: Faults;
+  /** Sends AWS's event. `stopped` and `terminated` happen at once, and termination follows a spot warning by 2 minutes. */
+  interrupt(instanceId: string, kind: InterruptionKind): void;
+  /** New images, for every alias at `@latest` and every selector by name or tag. */
+  publishImage(): Release;
   /** A function's environment, and clients with its role that no fault or observer touches. */
   asFunction(name: string): { env: Record<string, string>; clientConfig: object };
   /** Throws if anything was asked of the services that they do not model. */
@@ -107,6 +116,13 @@ function duringOutages(faults: Faults): Interceptor {
   };
 }
 
+function operatorOf({ world, gateway, sqs }: Deployment, inboxUrl: string): object {
+  const principal = iamArnOf('role/operator');
+  const Action = ['sqs:GetQueueUrl', 'sqs:SendMessage'];
+  world.iam.attachToRole(principal, { Statement: [{ Effect: 'Allow', Action, Resource: sqs.queue(inboxUrl).arn }] });
+  return gateway.clientConfig({ name: 'operator', principal });
+}
+
 /** Joinery's control plane, in this process. On a virtual clock, install the clock first. */
 export async function embeddedAws(options: EmbeddedOptions): Promise<EmbeddedAws> {
   const logLines: string[] = [];
@@ -144,7 +160,10 @@ export async function embeddedAws(options: EmbeddedOptions): Promise<EmbeddedAws
       bucketName: output('BucketName'),
     },
     agentClientConfig: gateway.clientConfig(agent, duringOutages(world.faults)),
+    operatorClientConfig: operatorOf(deployment, output('InboxQueueUrl')),
     faults: world.faults,
+    interrupt: deployment.interrupt,
+    publishImage: () => deployment.images.publish(),
     asFunction: (name) => {
       const { env, caller } = lambda.byKey(name);
       return { env, clientConfig: gateway.clientConfig(caller) };

@@ -136,6 +136,15 @@ export class EventBridge {
     },
   };
 
+  /** An event from one of AWS's own services. */
+  emit(source: string, detailType: string, detail: object, resources: readonly string[]): void {
+    const event = this.#event(source, detailType, detail, resources);
+    const rules = this.#rules.filter((rule) => rule.bus === 'default' && rule.matches(event));
+    this.#world.carry('events', JSON.stringify(detail), () => {
+      for (const rule of rules) rule.fire(event);
+    });
+  }
+
   /** As on AWS, an event for a bus that does not exist is accepted, and goes nowhere. */
   #put(entry: Entry): object {
     requireOnly('an event', entry, ['EventBusName', 'Source', 'DetailType', 'Detail', 'Resources']);

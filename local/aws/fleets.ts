@@ -6,7 +6,7 @@ import { authorizeFleet, type Candidate, candidatesOf, type FleetRequest, tagsOn
 import type { Instances } from './instances.ts';
 import type { LaunchTemplates } from './launch-templates.ts';
 import type { Operations } from './service.ts';
-import { IMAGES, type SubnetState, type Surroundings } from './surroundings.ts';
+import type { SubnetState, Surroundings } from './surroundings.ts';
 import type { World } from './world.ts';
 
 export interface FleetCall {
@@ -118,7 +118,7 @@ export class Fleets {
         errorMessage: `${instanceType} is not supported as ${capacityType} in ${zone}.`,
       };
     }
-    if (ImageId !== IMAGES[type.arch]) {
+    if (this.#parts.surroundings.images.byId(ImageId)?.arch !== type.arch) {
       return { errorCode: 'InvalidParameterValue', errorMessage: `${ImageId} is not an image for ${type.arch}.` };
     }
     if (!this.#world.faults.stockOut?.({ instanceType, zone, capacityType })) return undefined;

@@ -1,7 +1,9 @@
+import { AWS_EVENT } from '../../shared/protocol/aws-events.ts';
 import type { Machine, MachineListener } from '../machine.ts';
 import { arnOf } from './account.ts';
-import { type Describe, pageOf, passesFilters, tagSetOf } from './ec2-query.ts';
+import { type Describe, filterValues, pageOf, passesFilters, tagSetOf } from './ec2-query.ts';
 import { AwsError } from './errors.ts';
+import type { EventBridge } from './eventbridge.ts';
 import { tagContext } from './iam.ts';
 import type { Operations } from './service.ts';
 import type { SubnetState } from './surroundings.ts';
@@ -13,7 +15,7 @@ export interface Instance extends Machine {
   readonly subnetId?: string;
   readonly launchedAtMs: number;
   readonly clientToken?: string;
-  state: 'running' | 'terminated';
+  state: 'running' | 'stopped' | 'terminated';
 }
 
 export type InstanceSpec = Pick<
@@ -21,7 +23,8 @@ export type InstanceSpec = Pick<
   'instanceType' | 'imageId' | 'capacityType' | 'tags' | 'userData' | 'clientToken'
 >;
 
-const STATE_CODES = { running: 16, terminated: 48 };
+const STATE_CODES = { running: 16, terminated: 48, stopped: 80 };
+const ON_THE_WAY_TO = { stopped: 'stopping', terminated: 'shutting-down' };
 const MAX_IDS = 1000;
 
 function stateOf({ state }: Instance): object {
@@ -50,9 +53,11 @@ export class Instances {
   readonly #subnets = new Map<string, SubnetState>();
   readonly #namesTaken = new Set<string>();
   readonly #world: World;
+  readonly #eventBridge: EventBridge;
   readonly #machines: MachineListener;
 
-  constructor(world: World, machines: MachineListener) {
+  constructor(world: World, machines: MachineListener, eventBridge: EventBridge) {
+    this.#eventBridge = eventBridge;
     this.#world = world;
     this.#machines = machines;
   }
@@ -80,6 +85,22 @@ export class Instances {
     this.all.set(machine.instanceId, { ...machine, existing: true, launchedAtMs: Date.now(), state: 'running' });
   }
 
+  /** Either way, its kubelet ends. */
+  shutDown(instance: Instance, state: 'stopped' | 'terminated'): void {
+    const before = instance.state;
+    if (before === state || before === 'terminated') return;
+    instance.state = state;
+    const subnet = this.#subnets.get(instance.instanceId);
+    if (subnet && state === 'terminated') subnet.freeAddresses++;
+    if (before === 'running') this.#machines.terminated(instance);
+    for (const step of [ON_THE_WAY_TO[state], state]) this.announce(instance, AWS_EVENT.stateChange, { state: step });
+  }
+
+  announce({ instanceId }: Instance, detailType: string, detail: object): void {
+    const arn = arnOf('ec2', `instance/${instanceId}`);
+    this.#eventBridge.emit('aws.ec2', detailType, { 'instance-id': instanceId, ...detail }, [arn]);
+  }
+
   #freeName(): string {
     for (let address = this.all.size + 10; ; address++) {
       const name = `ip-10-${address >> 16}-${(address >> 8) & 255}-${address & 255}.ec2.internal`;
@@ -92,7 +113,9 @@ export class Instances {
   readonly operations: Operations = {
     DescribeInstances: (input: Describe & { InstanceId?: string[] }, caller) => {
       this.#world.iam.authorize(caller, 'ec2:DescribeInstances', '*');
-      const found = (input.InstanceId?.map((id) => this.#find(id)) ?? [...this.all.values()]).filter((instance) =>
+      const named = input.InstanceId?.map((id) => this.find(id));
+      const filtered = filterValues(input, 'instance-id')?.flatMap((id) => this.all.get(id) ?? []);
+      const found = (named ?? filtered ?? [...this.all.values()]).filter((instance) =>
         passesFilters(input, instance.tags, {
           'instance-id': instance.instanceId,
           'instance-state-name': instance.state,
@@ -108,7 +131,7 @@ export class Instances {
     TerminateInstances: ({ InstanceId = [] }: { InstanceId?: string[] }, caller) => {
       if (InstanceId.length > MAX_IDS)
         throw new AwsError('InvalidParameterValue', `At most ${MAX_IDS} ids are allowed.`);
-      const instances = InstanceId.map((id) => this.#find(id));
+      const instances = InstanceId.map((id) => this.find(id));
       for (const { instanceId, tags } of instances) {
         const arn = arnOf('ec2', `instance/${instanceId}`);
         this.#world.iam.authorize(caller, 'ec2:TerminateInstances', arn, tagContext('aws:ResourceTag', tags));
@@ -119,16 +142,11 @@ export class Instances {
 
   #terminate(instance: Instance): object {
     const previousState = stateOf(instance);
-    if (instance.state !== 'terminated') {
-      const subnet = this.#subnets.get(instance.instanceId);
-      if (subnet) subnet.freeAddresses++;
-      instance.state = 'terminated';
-      this.#machines.terminated(instance);
-    }
+    this.shutDown(instance, 'terminated');
     return { instanceId: instance.instanceId, previousState, currentState: stateOf(instance) };
   }
 
-  #find(id: string): Instance {
+  find(id: string): Instance {
     const instance = this.all.get(id);
     if (!instance) throw new AwsError('InvalidInstanceID.NotFound', `The instance ID '${id}' does not exist`);
     return instance;

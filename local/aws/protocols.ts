@@ -35,6 +35,7 @@ const JSON_TARGETS: Readonly<Record<string, string>> = {
 };
 
 const EC2_API_VERSION = '2016-11-15';
+const STS_API_VERSION = '2011-06-15';
 const S3_METHODS: Readonly<Record<string, string>> = { GET: 'GetObject', HEAD: 'HeadObject', PUT: 'PutObject' };
 
 function respond(statusCode: number, text: string, headers: Record<string, string> = {}): HttpResponse {
@@ -67,8 +68,20 @@ function unflatten(form: URLSearchParams): Record<string, unknown> {
   return root;
 }
 
-function ec2Exchange(body: string): Exchange {
+function stsExchange(operation: string, input: unknown): Exchange {
+  return {
+    service: 'sts',
+    operation,
+    input,
+    succeed: (output) => respond(200, toXml(`${operation}Response`, { [`${operation}Result`]: output }, 'member')),
+    fail: ({ status, name, message }) =>
+      respond(status, toXml('ErrorResponse', { Error: { Code: name, Message: message } })),
+  };
+}
+
+function formExchange(body: string): Exchange {
   const { Action, Version, ...input } = unflatten(new URLSearchParams(body));
+  if (Version === STS_API_VERSION) return stsExchange(String(Action), input);
   if (Version !== EC2_API_VERSION) throw new NotModelledError(`the operation ${Action}`);
   return {
     service: 'ec2',
@@ -104,7 +117,7 @@ function s3Exchange({ method, path, query = {}, headers }: HttpRequest, body: Bu
 export function decode(request: HttpRequest, body: Buffer): Exchange {
   const [target, operation = ''] = request.headers['x-amz-target']?.split('.') ?? [];
   if (target) return jsonExchange(lookUp('the service', JSON_TARGETS, target), operation, JSON.parse(body.toString()));
-  if (request.method === 'POST' && request.path === '/') return ec2Exchange(body.toString());
+  if (request.method === 'POST' && request.path === '/') return formExchange(body.toString());
   const [, cluster] = /^\/clusters\/([^/]+)$/.exec(request.path) ?? [];
   if (cluster && request.method === 'GET') return jsonExchange('eks', 'DescribeCluster', { name: cluster });
   return s3Exchange(request, body);

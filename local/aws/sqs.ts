@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { arnOf } from './account.ts';
 import { AwsError, requireOnly } from './errors.ts';
 import type { Caller } from './iam.ts';
 import { MAX_MESSAGE_BYTES, type Message, type Outgoing, Queue, type QueueProperties } from './queue.ts';
@@ -97,6 +98,9 @@ export class Sqs {
   }
 
   readonly operations: Operations = {
+    GetQueueUrl: ({ QueueName }: { QueueName: string }, caller) => ({
+      QueueUrl: this.open(caller, 'GetQueueUrl', arnOf('sqs', QueueName)).url,
+    }),
     SendMessage: (input: On<Outgoing>, caller) => send(this.open(caller, 'SendMessage', input.QueueUrl), input),
     SendMessageBatch: (input: Batch<Outgoing>, caller) => {
       const queue = this.open(caller, 'SendMessage', input.QueueUrl);

@@ -3,6 +3,7 @@ import { contentHash } from '../../shared/model/hash.ts';
 import type { Subnet } from '../../shared/model/node-classes.ts';
 import { ACCOUNT, arnOf, REGION } from './account.ts';
 import { type Describe, filterValues, pageOf } from './ec2-query.ts';
+import { EC2_ARCHITECTURE, Images } from './images.ts';
 import type { Operations } from './service.ts';
 import type { World } from './world.ts';
 
@@ -11,9 +12,6 @@ export interface SubnetState {
   readonly zone: string;
   freeAddresses: number;
 }
-
-export const IMAGES = { amd64: 'ami-000000000000ad064', arm64: 'ami-000000000000a0064' } as const;
-const ARCHITECTURES = { [IMAGES.amd64]: 'x86_64', [IMAGES.arm64]: 'arm64' };
 
 /** A user's own parameter could name an image of either architecture, so looking this one up finds both. */
 const CUSTOM_IMAGE = 'ami-00000000000000000';
@@ -24,6 +22,7 @@ const ROOMY = 65_531;
 
 /** What a user's account would already hold: a VPC, images and the EKS cluster. Any selector finds something here. */
 export class Surroundings {
+  readonly images = new Images();
   readonly #tagged: readonly SubnetState[];
   readonly #subnets: readonly SubnetState[];
   readonly #catalog: Catalog;
@@ -71,18 +70,14 @@ export class Surroundings {
     DescribeImages: (input: Describe & { ImageId?: string[] }, caller) => {
       this.#world.iam.authorize(caller, 'ec2:DescribeImages', '*');
       const ids = input.ImageId ?? filterValues(input, 'image-id');
-      const images = Object.entries(ARCHITECTURES).map(([imageId, architecture]) => ({
+      const images = this.images.select(ids).map(({ imageId, name, arch, creationDate }) => ({
         imageId,
-        architecture,
+        name,
+        creationDate,
+        architecture: EC2_ARCHITECTURE[arch],
         imageState: 'available',
-        creationDate: '2026-01-01T00:00:00.000Z',
       }));
-      const allKnown = ids?.every((id) => id in ARCHITECTURES);
-      return pageOf(
-        input,
-        'imagesSet',
-        images.filter(({ imageId }) => !allKnown || ids?.includes(imageId)),
-      );
+      return pageOf(input, 'imagesSet', images);
     },
   };
 
@@ -92,9 +87,13 @@ export class Surroundings {
       const path = `parameter/${Name.replace(/^\//, '')}`;
       const arn = Name.startsWith('arn:') ? Name : `arn:aws:ssm:${REGION}:${isPublic ? '' : ACCOUNT}:${path}`;
       this.#world.iam.authorize(caller, 'ssm:GetParameter', arn);
-      const image = Name.includes('arm64') ? IMAGES.arm64 : IMAGES.amd64;
-      return { Parameter: { Name, ARN: arn, Type: 'String', Value: isPublic ? image : CUSTOM_IMAGE } };
+      const image = isPublic ? this.images.inParameter(Name) : CUSTOM_IMAGE;
+      return { Parameter: { Name, ARN: arn, Type: 'String', Value: image } };
     },
+  };
+
+  readonly sts: Operations = {
+    GetCallerIdentity: (_input, { name, principal }) => ({ Account: ACCOUNT, Arn: principal, UserId: name }),
   };
 
   readonly eks: Operations = {

@@ -1,6 +1,10 @@
 import * as z from 'zod';
+import { contentHash } from '../model/hash.ts';
 
 // Names on which the CDK app and the functions must agree.
+
+/** What EKS allows. */
+export const CLUSTER_NAME = /^[0-9A-Za-z][\w-]{0,99}$/;
 
 export const CATALOG_KEY = 'catalog.json.gz';
 
@@ -9,6 +13,11 @@ export const KEY_PREFIX = { userData: 'user-data/', snapshots: 'snapshots/', rec
 
 /** The key attributes of the log's table. */
 export const LOG_KEY = { partition: 'logName', sort: 'logPosition' } as const;
+
+/** `joinery pause` finds the inbox by this name. A queue's name holds 80 characters, and a cluster's 100. */
+export function inboxName(cluster: string): string {
+  return `joinery-inbox-${cluster.slice(0, 40)}-${contentHash(cluster)}.fifo`;
+}
 
 /** The inbox has one message group, so that one invocation runs at a time. */
 export const INBOX_GROUP = 'inbox';
@@ -22,6 +31,13 @@ export const PROPOSAL_REQUEST_LIFE_SECONDS = 60;
 /** The `source` of the events that a cluster's `schedule` function sends. No agent may use it. */
 export function scheduleSource(cluster: string): string {
   return `joinery.schedule.${cluster}`;
+}
+
+export const INTERRUPTION_DETAIL_TYPE = 'Interruption';
+
+/** The `source` under which the `interruption` function tells a cluster of its instances. No cluster's role may use it. */
+export function interruptionSource(cluster: string): string {
+  return `joinery.interruption.${cluster}`;
 }
 
 /** In the map from node roles to instance profiles, the key that serves every role. Only local runs have it. */

@@ -8,7 +8,7 @@ import {
 import { describe, expect, test } from 'vitest';
 import { iamArnOf } from '../../../local/aws/account.ts';
 import type { AccountOptions } from '../../../local/aws/deployment.ts';
-import { IMAGES } from '../../../local/aws/surroundings.ts';
+import { IMAGES } from '../../../local/aws/images.ts';
 import type { Machine } from '../../../local/machine.ts';
 import { roleResource, type TestAccount, testAccount } from '../../support/embedded.ts';
 

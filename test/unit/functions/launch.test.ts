@@ -28,7 +28,7 @@ test("launches with Joinery's tags and the user's, and never Karpenter's", async
   const tags = { team: 'shop', 'karpenter.sh/nodepool': 'general', [TAG.cluster]: 'other' };
   const result = await launch(plane, { nodeClass: launchableClass({ tags }) });
   expect(result).toEqual({
-    instances: plane.machines.map(({ instanceId }) => ({ instanceId, instanceType: 'm5.large' })),
+    instances: plane.machines.map(({ instanceId, imageId }) => ({ instanceId, imageId, instanceType: 'm5.large' })),
     errors: [],
   });
   expect(plane.machines).toHaveLength(2);

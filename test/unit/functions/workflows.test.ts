@@ -64,6 +64,7 @@ describe('resolving a class', () => {
     const status = {
       subnets: [{ id: SUBNET, zone: 'us-east-1a', freeAddresses: 250 }],
       architectures: ['amd64', 'arm64'],
+      images: Array(6).fill(expect.stringMatching(/^ami-/)),
     };
     expect([...(await resolve(plane)), ...(await resolve(plane))]).toEqual([status, status]);
   });
@@ -89,7 +90,7 @@ describe('resolving a class', () => {
         type: 'ClassResolved',
         name: 'default',
         specHash: 'hash',
-        status: { subnets: [expect.anything()], architectures: ['amd64', 'arm64'] },
+        status: { subnets: [expect.anything()], architectures: ['amd64', 'arm64'], images: expect.any(Array) },
       },
     ]);
   });

@@ -48,5 +48,9 @@ test('the example synthesises, and each function starts from the bundle with the
     const options = { cwd: directory, env: { ...process.env, ...Object.fromEntries(texts) } };
     return spawnSync(process.execPath, ['-p', script], options).stdout.toString().trim();
   });
-  expect(started.sort()).toEqual(['catalog function', 'launch function', 'resolve function', 'schedule function']);
+  expect(started.sort()).toEqual(
+    ['catalog', 'consolidate', 'interruption', 'launch', 'resolve', 'schedule', 'terminate'].map(
+      (name) => `${name} function`,
+    ),
+  );
 });

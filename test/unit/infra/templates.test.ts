@@ -58,8 +58,10 @@ test('the log and the bucket outlive their stack', () => {
   expect(kept.map(({ Type }) => Type)).toEqual(['AWS::DynamoDB::Table', 'AWS::S3::Bucket']);
 });
 
-test('launch-to-ready is valid, and uses nothing that the local interpreter would silently ignore', () => {
-  const [definition] = resources('StepFunctions::StateMachine').map(({ DefinitionString }) => String(DefinitionString));
+test.each(['Launch', 'Retire'])('the %s workflow is valid, and uses nothing that is ignored locally', (id) => {
+  const [definition] = resources('StepFunctions::StateMachine', id).map(({ DefinitionString }) =>
+    String(DefinitionString),
+  );
   expect(aslValidator(JSON.parse(definition ?? ''))).toMatchObject({ isValid: true, errors: [] });
   expect(definition).not.toMatch(/JSONata|\{%|"Assign"|"Arguments"|"Output"|Heartbeat/);
 });
@@ -97,9 +99,9 @@ test('without an OIDC provider, the agent gets its role by Pod Identity, in that
 test('only the listed node roles can be passed, and only owned instances terminated', () => {
   expect(granting('iam:PassRole')).toMatchObject([{ Resource: `arn:aws:iam::${ACCOUNT}:role/nodes/shop` }]);
   expect(resources('IAM::InstanceProfile')).toMatchObject([{ Roles: ['shop'] }]);
-  expect(granting('ec2:TerminateInstances')).toMatchObject([
-    { Condition: { StringEquals: { 'aws:ResourceTag/joinery.dev/cluster': 'shop' } } },
-  ]);
+  expect(granting('ec2:TerminateInstances')).toMatchObject(
+    Array(2).fill({ Condition: { StringEquals: { 'aws:ResourceTag/joinery.dev/cluster': 'shop' } } }),
+  );
   expect(granting('ec2:CreateTags')).toMatchObject([
     { Condition: { StringEquals: { 'ec2:CreateAction': expect.any(Array) } } },
   ]);
@@ -109,20 +111,36 @@ test('no action is a wildcard, and only those without a resource type are allowe
   const actions = (list: Statement[]): string[] => list.flatMap(({ Action }) => Action);
   expect(actions(statements()).filter((action) => action.includes('*'))).toEqual([]);
   const unscoped = actions(statements().filter(({ Resource }) => [Resource].flat().includes('*')));
-  expect(unscoped.filter((action) => !action.startsWith('ec2:Describe'))).toEqual(['states:SendTaskSuccess']);
+  expect(unscoped.filter((action) => !action.startsWith('ec2:Describe'))).toEqual([
+    'states:SendTaskSuccess',
+    'states:SendTaskFailure',
+  ]);
+});
+
+test('the function that serves all clusters can only look instances up and announce interruptions', () => {
+  const [policy] = resources('IAM::Policy', 'Interruptions', 'Joinery');
+  expect(policy?.PolicyDocument).toMatchObject({
+    Statement: [
+      { Action: ['logs:CreateLogStream', 'logs:PutLogEvents'] },
+      { Action: 'ec2:DescribeInstances' },
+      { Action: 'events:PutEvents', Condition: { StringLike: { 'events:source': 'joinery.interruption.*' } } },
+      { Resource: expect.stringContaining('InterruptionsWarnings') },
+      { Resource: expect.stringContaining('InterruptionsChanges') },
+    ],
+  });
 });
 
 test('the inbox outwaits its function, but not for long, and no function is stopped as a loop', () => {
   expect(resources('SQS::Queue', 'QueuesInbox')).toMatchObject([{ FifoQueue: true, VisibilityTimeout: 70 }]);
   expect(resources('Lambda::Function', 'Schedule')).toMatchObject([{ Timeout: 60 }]);
-  expect(resources('Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop)).toEqual(['Allow', 'Allow', 'Allow']);
+  expect(resources('Lambda::Function').map(({ RecursiveLoop }) => RecursiveLoop)).toEqual(Array(5).fill('Allow'));
 });
 
 test('every alarm tells the topic, and silence raises one', () => {
   const alarms = resources('CloudWatch::Alarm');
   const [topic] = resources('SNS::Topic', '', 'Joinery');
   const action = `arn:aws:sns:us-east-1:${ACCOUNT}:${topic?.TopicName}`;
-  expect(alarms.map(({ AlarmActions }) => AlarmActions)).toEqual(Array(5).fill([action]));
+  expect(alarms.map(({ AlarmActions }) => AlarmActions)).toEqual(Array(8).fill([action]));
   expect(alarms.filter(({ TreatMissingData }) => TreatMissingData === 'breaching')).toMatchObject([
     { MetricName: 'AgentSilenceSeconds' },
   ]);

@@ -1,0 +1,83 @@
+import { randomUUID } from 'node:crypto';
+import { GetQueueUrlCommand, SQSClient } from '@aws-sdk/client-sqs';
+import { GetCallerIdentityCommand, STSClient } from '@aws-sdk/client-sts';
+import { ignoring } from '../../functions/aws/errors.ts';
+import { inboxSender } from '../../functions/aws/inbox.ts';
+import { inboxName } from '../../shared/protocol/wiring.ts';
+import type { PauseOptions } from '../options.ts';
+import { harmless, printJson } from '../terminal.ts';
+
+type Action = 'pause' | 'resume';
+
+/** What was sent. `launches` and `disruption` are true for what it pauses. */
+export interface PauseReceipt {
+  readonly cluster: string;
+  readonly region: string;
+  readonly pool: string | null;
+  readonly launches: boolean;
+  readonly disruption: boolean;
+  readonly by: string;
+  readonly at: string;
+}
+
+const CLIENT_SETTINGS = {
+  // By default the SDK waits for ever, and whoever pauses a cluster is in a hurry.
+  requestHandler: { connectionTimeout: 5_000, requestTimeout: 10_000, throwOnRequestTimeout: true },
+  // Otherwise the host in the queue's URL overrides an endpoint from the profile or the environment.
+  useQueueUrlAsEndpoint: false,
+};
+
+/** Puts what was being attempted before the SDK's own words. */
+async function attempting<Result>(what: string, work: Promise<Result>): Promise<Result> {
+  try {
+    return await work;
+  } catch (cause) {
+    const { message, code } = cause as NodeJS.ErrnoException;
+    throw new Error(`could not ${what}: ${message || code}`, { cause });
+  }
+}
+
+export async function sendPause(action: Action, options: PauseOptions, clientConfig: object): Promise<PauseReceipt> {
+  const { cluster, pool, only } = options;
+  const [sqs, sts] = [new SQSClient({ ...clientConfig }), new STSClient({ ...clientConfig })];
+  const region = await attempting('choose a Region (give --region, or set AWS_REGION)', sts.config.region());
+  const identity = sts.send(new GetCallerIdentityCommand());
+  const { Arn: by = 'unknown', Account } = await attempting('sign in to AWS (see --profile)', identity);
+  const lookup = ignoring(['QueueDoesNotExist'], sqs.send(new GetQueueUrlCommand({ QueueName: inboxName(cluster) })));
+  const url = (await attempting(`find the inbox of ${cluster} (needs sqs:GetQueueUrl)`, lookup))?.QueueUrl;
+  if (!url) {
+    throw new Error(
+      `Joinery has no cluster ${cluster} in account ${Account}, Region ${region}, or ${by} may not see its inbox. ` +
+        'Check --cluster, --region and --profile.',
+    );
+  }
+  const stops = (what: PauseOptions['only']): boolean => action === 'pause' && (only ?? what) === what;
+  const pause = { launches: stops('launches'), disruption: stops('disruption'), by };
+  const atMs = Date.now();
+  const message = { type: 'Pause', pool, pause: action === 'pause' ? pause : null, atMs } as const;
+  const sending = inboxSender(url, clientConfig)(randomUUID(), message);
+  await attempting(`write to the inbox of ${cluster} (needs sqs:SendMessage)`, sending);
+  return { cluster, region, pool: pool ?? null, ...pause, at: new Date(atMs).toISOString() };
+}
+
+function describe({ cluster, region, pool, launches, disruption, by }: PauseReceipt): string[] {
+  const scope = `${pool ? `pool ${pool} of ` : ''}cluster ${cluster} in ${region}`;
+  const stopped = [...(disruption ? ['disruption'] : []), ...(launches ? ['launches'] : [])];
+  if (stopped.length === 0) {
+    const others = `${pool ? 'the whole cluster' : 'single pools'}, or set with kubectl`;
+    return [`Sent a resume for ${scope}, as ${by}.`, `A pause of ${others}, stays in force.`];
+  }
+  return [
+    `Sent a pause of ${stopped.join(' and ')} for ${scope}, as ${by}.`,
+    `It replaces any earlier 'joinery pause' of that ${pool ? 'pool' : 'cluster'}.`,
+    ...(pool ? ["The pool's name is not checked: look for the condition Paused in its status."] : []),
+  ];
+}
+
+export async function runPause(action: Action, options: PauseOptions): Promise<void> {
+  const { profile, region } = options;
+  const clientConfig = { ...(profile && { profile }), ...(region && { region }), ...CLIENT_SETTINGS };
+  const receipt = await sendPause(action, options, clientConfig);
+  if (options.output === 'json') printJson(receipt);
+  else process.stdout.write(`${describe(receipt).map(harmless).join('\n')}\n`);
+}
