@@ -1,11 +1,8 @@
 import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
 import { type Batch, PROTOCOL_VERSION } from '../../shared/protocol/batch.ts';
+import type { Command } from '../../shared/protocol/commands.ts';
 
-export interface Acknowledgement {
-  readonly epoch: number;
-  readonly through: number;
-  readonly highest: number;
-}
+export type Acknowledgement = Omit<Extract<Command, { type: 'Acknowledge' }>, 'type'>;
 
 const SILENCE_MS = 3 * SECOND_MS;
 /** Most gaps are only reordering, and close by themselves. */

@@ -66,6 +66,7 @@ export class Publisher {
     const before = this.#outbox.acknowledged;
     this.#outbox.acknowledge(acknowledgement, Date.now());
     if (this.#outbox.acknowledged > before) this.lastAcknowledgedMs = Date.now();
+    if (acknowledgement.callBackInMs !== undefined) this.#flushAlarm.ringWithin(acknowledgement.callBackInMs);
     this.#armResend();
     this.#armPrompt();
   }

@@ -73,7 +73,7 @@ export function scheduler(parts: SchedulerParts): (messages: readonly InboxMessa
     const nowMs = parts.now();
     const context = { cluster: parts.cluster, nowMs, catalog, clusterLimits: parts.clusterLimits };
     const { state, events, decideMs } = await commit(store, messages, context);
-    const acknowledgements = messages.some(({ type }) => type === 'Facts') ? [acknowledgement(state)] : [];
+    const acknowledgements = messages.some(({ type }) => type === 'Facts') ? [acknowledgement(state, nowMs)] : [];
     const sent = await perform(parts, dueEffects(state, context), acknowledgements, nowMs);
     // Losing this append only means that the effects are sent once more.
     const receipt = { atMs: nowMs, events: effectsSent(sent) };

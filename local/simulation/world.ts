@@ -16,6 +16,7 @@ import { handOverNodes } from './dumped-nodes.ts';
 import { type Eviction, watchingEvictions } from './evictions.ts';
 import { type Fault, injections } from './faults.ts';
 import { type LogReader, logReader } from './log-reader.ts';
+import { missingReplicaSets } from './missing-owners.ts';
 import { PromiseChecker } from './promises.ts';
 import { subnetsOf, withKnownSubnets } from './subnets.ts';
 
@@ -91,7 +92,7 @@ export async function startWorld(options: WorldOptions): Promise<World> {
   const { catalog, seed, classStatus = new Map(), clusterLimits, timedFaults, binding = true } = options;
   const clock = virtualClock(CLOCK_START_MS);
   const cluster = simulatedCluster(options);
-  const { objects, machines: existing } = handOverNodes(options.objects);
+  const { objects, machines: existing } = handOverNodes([...options.objects, ...missingReplicaSets(options.objects)]);
   await cluster.apply(objects.map((object) => withKnownSubnets(object, classStatus)));
   // The input is the state that Joinery finds, so its pods exist before Joinery starts.
   await clock.runUntil(cluster.isIdle, HOUR_MS);

@@ -3,6 +3,7 @@ import { eventualLabels } from '../planner/node-model.ts';
 import { poolReports } from '../planner/pools.ts';
 import type { Command, OpenNode, Report } from '../protocol/commands.ts';
 import { classStatusOf } from './classes.ts';
+import { gatherForMs } from './gathering.ts';
 import { pauseConditions } from './pauses.ts';
 import { planInput } from './plan-input.ts';
 import { isMoving } from './retirements.ts';
@@ -26,8 +27,15 @@ function summaryOf(node: NewNode): Omit<Report['launching'][number], 'phase'> {
   return { id, instanceId, pool, instanceType, zone, capacityType, pricePerHour, reservations: [...reservations] };
 }
 
-export function acknowledgement({ sync }: Ledger): Command {
-  return { type: 'Acknowledge', epoch: sync.epoch, through: sync.through, highest: highestSequence(sync) };
+export function acknowledgement({ sync, stream }: Ledger, nowMs: number): Command {
+  const callBackInMs = gatherForMs(stream, nowMs) || undefined;
+  return {
+    type: 'Acknowledge',
+    epoch: sync.epoch,
+    through: sync.through,
+    highest: highestSequence(sync),
+    callBackInMs,
+  };
 }
 
 /** Nothing when its pool or class has been deleted: the agent then opens the node unaided. */

@@ -2,6 +2,7 @@ import type { Reservation } from '../model/pods.ts';
 import { bump } from '../planner/collections.ts';
 import type { EventOf } from './events.ts';
 import { instanceGone } from './evolve-moves.ts';
+import { afterLaunch } from './gathering.ts';
 import { hasPassed, type Ledger, type NewNode } from './state.ts';
 
 function withNode(state: Ledger, nodeId: string, change: (node: NewNode) => Partial<NewNode>): Ledger {
@@ -29,6 +30,7 @@ export function launchRequested(
   } as const;
   return {
     ...state,
+    stream: afterLaunch(state.stream, atMs),
     launchCount: state.launchCount + 1,
     launches: state.launches.set(request.id, {
       request,

@@ -3,6 +3,7 @@ import type { ClassStatus } from '../model/node-classes.ts';
 import type { EventOf, LedgerEvent, LogRecord } from './events.ts';
 import { evolveMove, podsChangedAt } from './evolve-moves.ts';
 import * as nodes from './evolve-nodes.ts';
+import { afterChanges } from './gathering.ts';
 import type { Ledger } from './state.ts';
 import { applyBatch } from './sync.ts';
 import { HOUR_MS, MINUTE_MS } from './time.ts';
@@ -20,6 +21,7 @@ function batchReceived(state: Ledger, { batch }: EventOf<'BatchReceived'>, atMs:
     ...state,
     sync,
     view,
+    stream: afterChanges(state.stream, state.view, batch.changes, atMs),
     podsChangedAtMs: podsChangedAt(state, view, atMs),
     setupRevision: state.setupRevision + Number(setupChanged),
   };

@@ -3,6 +3,7 @@ import type { Plan, Restriction } from '../planner/types.ts';
 import { awaitsLookup } from './classes.ts';
 import { orderDrains } from './drains.ts';
 import type { LedgerEvent } from './events.ts';
+import { gatherForMs } from './gathering.ts';
 import { idleRoomRestrictions, watchIdleRoom } from './idle-room.ts';
 import { requestLaunches } from './launches.ts';
 import { pendingGroups } from './pending.ts';
@@ -37,8 +38,9 @@ export function provision(state: Ledger, context: Context): LedgerEvent[] {
   // The plan is for pods that now stay where they are. The next step makes another.
   if (calledOff.length > 0) return calledOff;
   const pending = planned.unplaced.filter(({ pods }) => pods.some(({ group }) => pendingGroups(state.view).has(group)));
+  const mayWait = gatherForMs(state.stream, nowMs) > 0 && !wanted.some(({ moveId }) => moveId);
   return [
-    ...requestLaunches(state, wanted, context),
+    ...requestLaunches(state, mayWait ? [] : wanted, context),
     ...orderDrains(state, planned, restrictions, context),
     ...reserveRoom(state, planned),
     ...watchIdleRoom(state, planned),

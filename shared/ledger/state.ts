@@ -5,6 +5,7 @@ import type { ClassStatus } from '../model/node-classes.ts';
 import { sortedEntries } from '../planner/collections.ts';
 import type { ClusterLimits, Hold, IncomingNode, PlannedNode } from '../planner/types.ts';
 import type { LaunchRequest, LaunchStage } from '../protocol/launch.ts';
+import type { Stream } from './gathering.ts';
 import type { MoveTables, Review } from './move-state.ts';
 import { type Sync, unsynced } from './sync.ts';
 
@@ -157,6 +158,7 @@ export interface Ledger extends Tables {
   /** Counts changes to what a quarantine can depend on. */
   readonly setupRevision: number;
   readonly launchCount: number;
+  readonly stream: Stream;
   readonly review?: Review;
   readonly lastReport?: { readonly id: string; readonly atMs: number };
 }
@@ -192,6 +194,7 @@ export const emptyLedger: Ledger = {
   sync: unsynced,
   setupRevision: 0,
   launchCount: 0,
+  stream: { lastPodAtMs: 0 },
 };
 
 /** All that a decision may depend on besides the log. */

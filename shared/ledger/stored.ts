@@ -55,12 +55,13 @@ function viewOf(stored: StoredView): ClusterView {
 const TABLE_NAMES = Object.keys(emptyTables) as (keyof Tables)[];
 
 export function encodeSnapshot(state: Ledger): string {
-  const { view, sync, setupRevision, launchCount, lastReport, review } = state;
+  const { view, sync, setupRevision, launchCount, lastReport, review, stream } = state;
   const snapshot: Snapshot = {
     setupRevision,
     launchCount,
     lastReport,
     review,
+    stream,
     sync: { ...sync, staged: sync.staged && entriesOf(FACT_KINDS, sync.staged) },
     tables: entriesOf(TABLE_NAMES, state),
     view: entriesOf(FACT_KINDS, view),

@@ -16,6 +16,8 @@ const Acknowledge = z.object({
   through: z.number(),
   /** The highest batch seen. Above `through`, it shows a gap. */
   highest: z.number(),
+  /** Batches are the control plane's clock, and it wants one this soon. */
+  callBackInMs: z.number().optional(),
 });
 
 /** What a node is, as people see it. */

@@ -1,0 +1,45 @@
+import type { ClusterView } from '../model/cluster-view.ts';
+import type { FactChange } from '../model/facts.ts';
+import { isDaemon } from '../model/pods.ts';
+import { SECOND_MS } from './time.ts';
+
+/** Pods that keep becoming unschedulable, with no lull between them. */
+export interface Stream {
+  readonly lastPodAtMs: number;
+  /** The first and the last time that nodes were launched during it. */
+  readonly launches?: { readonly firstAtMs: number; readonly lastAtMs: number };
+}
+
+const LULL_MS = 1.5 * SECOND_MS;
+const LONGEST_WAIT_MS = 10 * SECOND_MS;
+
+export function afterChanges(
+  stream: Stream,
+  before: ClusterView,
+  changes: readonly FactChange[],
+  atMs: number,
+): Stream {
+  const hasNewPod = changes.some(
+    ({ kind, key, value }) =>
+      kind === 'pod' &&
+      value?.unschedulable !== undefined &&
+      !isDaemon(value) &&
+      before.pod.get(key)?.unschedulable === undefined,
+  );
+  if (!hasNewPod) return stream;
+  return atMs - stream.lastPodAtMs < LULL_MS ? { ...stream, lastPodAtMs: atMs } : { lastPodAtMs: atMs };
+}
+
+export function afterLaunch(stream: Stream, atMs: number): Stream {
+  return { ...stream, launches: { firstAtMs: stream.launches?.firstAtMs ?? atMs, lastAtMs: atMs } };
+}
+
+/**
+ * How much longer to gather pods before launching for them. The first pods of a stream never wait. A node for each
+ * handful of the rest would make a fleet of small nodes, and evictions to undo it, so the wait doubles with each round.
+ */
+export function gatherForMs({ lastPodAtMs, launches }: Stream, nowMs: number): number {
+  if (!launches) return 0;
+  const waitMs = Math.min(LONGEST_WAIT_MS, Math.max(LULL_MS, launches.lastAtMs - launches.firstAtMs));
+  return Math.max(0, Math.min(lastPodAtMs + LULL_MS, launches.lastAtMs + waitMs) - nowMs);
+}

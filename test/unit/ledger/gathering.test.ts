@@ -1,0 +1,34 @@
+import { expect, test } from 'vitest';
+import { afterChanges, afterLaunch, gatherForMs, type Stream } from '../../../shared/ledger/gathering.ts';
+import { emptyView } from '../../../shared/model/cluster-view.ts';
+
+const POD = {
+  kind: 'pod',
+  key: 'a/b',
+  value: { uid: 'u', shape: 's', workload: 'Pod/a/b', unschedulable: '' },
+} as const;
+
+/** When launches happen, if a pod comes at each of these times and each step launches unless it must gather. */
+function launchTimes(arrivals: readonly number[]): number[] {
+  let stream: Stream = { lastPodAtMs: -Infinity };
+  return arrivals.filter((atMs) => {
+    stream = afterChanges(stream, emptyView, [POD], atMs);
+    if (gatherForMs(stream, atMs) > 0) return false;
+    stream = afterLaunch(stream, atMs);
+    return true;
+  });
+}
+
+test('pods that come singly never wait', () => {
+  expect(launchTimes([0, 2000, 4000, 60_000])).toEqual([0, 2000, 4000, 60_000]);
+});
+
+test('a steady stream is launched for at once, then at doubling intervals of up to ten seconds', () => {
+  const arrivals = Array.from({ length: 100 }, (_, index) => index * 500);
+  expect(launchTimes(arrivals)).toEqual([0, 1500, 3000, 6000, 12_000, 22_000, 32_000, 42_000]);
+});
+
+test('a lull ends the wait', () => {
+  const stream = { lastPodAtMs: 13_000, launches: { firstAtMs: 0, lastAtMs: 12_000 } };
+  expect([gatherForMs(stream, 13_000), gatherForMs(stream, 14_500)]).toEqual([1500, 0]);
+});
