@@ -10,13 +10,15 @@ import type { Appraisal, Appraisals } from './worth.ts';
 
 /** With fewer types to choose from, EC2 would be left with the spot pools that it reclaims soonest. */
 export const SPOT_TO_SPOT_TYPES = 5;
+/** A saving under both shares, of its pool's price and of its own nodes', waits until it is part of a larger one. */
+const TRIFLE = { ofPool: 0.005, ofNodes: 0.3 };
 
 /** A trial, priced. */
 export interface Bargain {
   readonly retire: readonly Appraisal[];
   readonly launch: readonly PlannedNode[];
   readonly saving: number;
-  /** The saving, less the tolls. */
+  /** How far the saving is above the least that would justify the evictions. */
   readonly gain: number;
   /** The replacements would offer EC2 too few types. */
   readonly tooNarrow: boolean;
@@ -59,12 +61,14 @@ function meetsMinValues(supply: Supply, node: PlannedNode): boolean {
   return variety.unmet.length === 0;
 }
 
-export function bargainOf(scene: Scene, { byName }: Appraisals, trial: Trial): Bargain {
+export function bargainOf(scene: Scene, { byName, poolPrice }: Appraisals, trial: Trial): Bargain {
   const nodes = trial.nodes.flatMap((name) => byName.get(name) ?? []);
   const { retire, launch } = withoutLikes(scene, nodes, trial.launch);
   const bill = sum(launch, ({ pricePerHour }) => pricePerHour);
-  const saving = sum(retire, ({ price }) => price) - bill;
-  const gain = saving - sum(retire, ({ toll }) => toll);
+  const price = sum(retire, (node) => node.price);
+  const saving = price - bill;
+  const tolls = sum(retire, ({ toll }) => toll);
+  const gain = saving - Math.max(tolls, Math.min(TRIFLE.ofPool * poolPrice, TRIFLE.ofNodes * price));
   if (gain <= 0) return { retire, launch, saving, gain, tooNarrow: false };
   const supply = new Supply(scene.input);
   const trimmed = launch.map((node) => affordable(supply, node, 1 + gain / (bill || 1)));

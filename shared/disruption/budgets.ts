@@ -1,7 +1,7 @@
 import { Cron } from 'croner';
 import type { Budget, RetireReason } from '../model/disruption.ts';
 import { whileUnchanged } from '../planner/collections.ts';
-import { countRetiring, type Member, membersByPool, membersOf, poolOf } from './fleet.ts';
+import { countRetiring, isLeaving, type Member, membersByPool, membersOf, poolOf } from './fleet.ts';
 import type { DisruptionInput, RolloutStage } from './types.ts';
 
 /** The share of a pool that is repaired at once, rounded up. */
@@ -52,12 +52,13 @@ export function outageIn(input: DisruptionInput, pool: string): string | undefin
   return undefined;
 }
 
-/** Replacements that are Ready count, or a percentage would dwindle while the old nodes leave. */
+/** The larger of what the pool has and what it is becoming. A node and its replacement never both count. */
 function sizeOf(input: DisruptionInput, pool: string): number {
   const holding = input.view.node.count(
     (node, name) => node.holding === true && poolOf(node) === pool && !input.managed.has(name),
   );
-  return membersOf(input, pool).length + holding;
+  const members = membersOf(input, pool);
+  return Math.max(members.length, members.filter((member) => !isLeaving(member)).length + holding);
 }
 
 /** How many of the pool's nodes may be disrupted at once for this reason, whatever is under way. */

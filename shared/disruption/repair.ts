@@ -32,7 +32,10 @@ function beatsEvicting(input: DisruptionInput, pool: string, misfits: readonly M
     const { toll = 0, pods = 1 } = byName.get(name) ?? {};
     return toll * (1 - victims.length / pods);
   });
-  return evicting.stuck.length > 0 || extraTolls - move.savingPerHour < billOf(evicting);
+  // A pool that never consolidates has not asked for pods to be moved to save money.
+  const consolidates = input.view.pool.get(pool)?.disruption.consolidateAfterMs !== null;
+  const saving = consolidates ? move.savingPerHour : Math.min(0, move.savingPerHour);
+  return evicting.stuck.length > 0 || extraTolls - saving < billOf(evicting);
 }
 
 function evictingMove(input: DisruptionInput, misfit: Misfit, holdups: Holdups): Move | undefined {

@@ -17,7 +17,9 @@ export interface Scene {
   readonly input: PlanInput;
   /** Nodes that such pods are about to arrive on. */
   readonly receiving: ReadonlySet<string>;
-  readonly narrow: (host: Host) => Host;
+  /** These close the nodes that are not open yet. */
+  readonly usable: (host: Host) => Host;
+  readonly withSlack: (host: Host) => Host;
 }
 
 function closed(host: Host): Host {
@@ -27,13 +29,15 @@ function closed(host: Host): Host {
 export const sceneOf = byIdentity((input: DisruptionInput): Scene => {
   const ahead = { ...input, view: withMovesUnderWay(input) };
   const { view, launched, bound } = enacted(ahead, plan(ahead));
-  const narrow = byIdentity((host: Host): Host => {
-    const node = view.node.get(host.id);
-    if (host.stage !== 'open' || !node || launched.has(host.id)) return closed(host);
-    const less = (name: string): number => (host.free[name] ?? 0) - SLACK * (node.allocatable[name] ?? 0);
-    return { ...host, free: { ...host.free, cpu: less('cpu'), memory: less('memory') } };
+  const usable = byIdentity(
+    (host: Host): Host => (host.stage === 'open' && !launched.has(host.id) ? host : closed(host)),
+  );
+  const withSlack = byIdentity((host: Host): Host => {
+    const { allocatable = {} } = view.node.get(host.id) ?? {};
+    const less = (name: string): number => (host.free[name] ?? 0) - SLACK * (allocatable[name] ?? 0);
+    return { ...usable(host), free: { ...host.free, cpu: less('cpu'), memory: less('memory') } };
   });
-  return { input: { ...input, view: withoutDemand(view) }, receiving: new Set(bound.values()), narrow };
+  return { input: { ...input, view: withoutDemand(view) }, receiving: new Set(bound.values()), usable, withSlack };
 });
 
 /** Where the pods of some nodes would go. */
@@ -57,11 +61,13 @@ export interface TrialOptions {
 export function tryOut(scene: Scene, nodes: readonly string[], options: TrialOptions = {}): Trial {
   const { only, keepPreferences = false, newNodesOnly = false } = options;
   const { view } = scene.input;
-  const voluntary = { narrow: newNodesOnly ? closed : scene.narrow, keepPreferences };
+  const leaving = nodes.map((name) => movablePods(view, name, only?.get(name)));
+  // Pods of one group fill the same room in whatever order they come.
+  const narrow = new Set(leaving.flat().map(({ group }) => group)).size > 1 ? scene.withSlack : scene.usable;
+  const voluntary = { narrow: newNodesOnly ? closed : narrow, keepPreferences };
   const { launch, place, unplaced } = plan({ ...scene.input, view: displaced(view, nodes, only), voluntary });
   // Counted, not read from the verdicts: pods whose launches are held back get none.
   const homeless = new Map<string, number>();
-  const leaving = nodes.map((name) => movablePods(view, name, only?.get(name)));
   for (const { group, count } of leaving.flat()) bump(homeless, group, count);
   for (const { reservations } of [...launch, ...place])
     for (const { group, count } of reservations) bump(homeless, group, -count);

@@ -26,12 +26,12 @@ function economics(input: DisruptionInput, pool: string, name: string): Blocker 
   const trial = tryOut(scene, [name], { keepPreferences: true });
   if (trial.stuck.length > 0) return { code: 'no-room', text: whyStuck(trial) };
   const appraisals = appraise(input, pool);
-  const { price = 0, toll = 0, pods = 0 } = appraisals.byName.get(name) ?? {};
+  const { price = 0, pods = 0 } = appraisals.byName.get(name) ?? {};
   const { saving, gain, tooNarrow } = bargainOf(scene, appraisals, trial);
   const bill = dollars(sum(trial.launch, ({ pricePerHour }) => pricePerHour));
   const prices = `it costs ${dollars(price)}, and other room for its ${counted(pods, 'pod')} would cost ${bill}`;
   if (saving <= 0) return { code: 'no-saving', text: prices };
-  if (gain <= 0) return { code: 'small-saving', text: `${prices}; the evictions must save ${dollars(toll)}` };
+  if (gain <= 0) return { code: 'small-saving', text: `${prices}; the evictions must save ${dollars(saving - gain)}` };
   if (!tooNarrow) return { code: 'well-used', text: 'its pods fill it too well for it to be considered' };
   const text = `${prices}, but too few types are that cheap (spot for spot needs ${SPOT_TO_SPOT_TYPES}, and minValues must hold)`;
   return { code: 'few-types', text };

@@ -10,7 +10,7 @@ import { type Member, membersOf, priceOfNode } from './fleet.ts';
 import type { DisruptionInput } from './types.ts';
 
 /** To drain a node of ordinary pods must save this share of its price, and this many dollars an hour for each pod. */
-const TOLL = { share: 0.03, perPod: 0.00005 };
+const TOLL = { share: 0.05, perPod: 0.00005 };
 /** Pods that a move placed this recently cost this many times as much to move again. */
 const REFILLED = { forMs: 3_600_000, times: 5 };
 /** A Job's pod loses the work that it has done. */
@@ -69,6 +69,7 @@ export interface Appraisal extends Member {
 export interface Appraisals {
   readonly byName: ReadonlyMap<string, Appraisal>;
   readonly worthOf: (shape: string) => number;
+  readonly poolPrice: number;
 }
 
 export function appraise(input: DisruptionInput, pool: string): Appraisals {
@@ -81,11 +82,12 @@ export function appraise(input: DisruptionInput, pool: string): Appraisals {
     return { ...member, price: priceOfNode(input, member.node), pods: pods.length, weight, worth };
   });
   const balanced = view.pool.get(pool)?.disruption.consolidation === 'Balanced';
-  const balance = balanced ? (BALANCE * sum(loads, ({ price }) => price)) / sum(loads, ({ weight }) => 1 + weight) : 0;
+  const poolPrice = sum(loads, ({ price }) => price);
+  const balance = balanced ? (BALANCE * poolPrice) / sum(loads, ({ weight }) => 1 + weight) : 0;
   const appraisals = loads.map(({ weight, ...load }): Appraisal => {
     const refilled = nowMs - (load.history.refilledAtMs ?? -Infinity) < REFILLED.forMs;
     const toll = weight * ((TOLL.share * load.price) / Math.max(1, load.pods) + TOLL.perPod);
     return { ...load, toll: Math.max(refilled ? toll * REFILLED.times : toll, balance * (1 + weight)) };
   });
-  return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf };
+  return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf, poolPrice };
 }
