@@ -5,6 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { s3Bucket } from '../../functions/aws/bucket.ts';
 import { awsOutside } from '../../functions/aws/outside.ts';
 import { fetchInstanceTypes, fetchOfferings, fetchZones } from '../../functions/catalog/ec2-facts.ts';
+import { clustersOf } from '../../functions/interruption/owners.ts';
 import { instancesOfLaunch } from '../../functions/launch/fleet-result.ts';
 import { launchFunction } from '../../functions/launch/handler.ts';
 import { classResolver } from '../../functions/node-class/lookups.ts';
@@ -57,7 +58,11 @@ function statusOf(changes: Partial<NodeClass>): Promise<ClassStatus> {
 }
 
 test('selectors find subnets, groups and images by tag, id and name, each once', async () => {
-  const found = { subnets: [{ id: subnetId, zone: 'us-east-1a', freeAddresses: 251 }], architectures: ['amd64'] };
+  const found = {
+    subnets: [{ id: subnetId, zone: 'us-east-1a', freeAddresses: 251 }],
+    architectures: ['amd64'],
+    images: [expect.stringMatching(/^ami-/)],
+  };
   expect(await statusOf({})).toEqual(found);
   expect(await statusOf({ subnetTerms: [{ id: subnetId }, { tags: { cluster: '*' } }] })).toEqual(found);
   expect(await statusOf({ securityGroupTerms: [{ name: settings.cluster }] })).toEqual(found);
@@ -86,6 +91,10 @@ test('cold functions share a template, and their instances can be found by tag a
     errors: [],
   });
   expect(await instancesOfLaunch(ec2, settings.cluster, 'first')).toEqual(first.instances);
+
+  const ids = first.instances.map(({ instanceId }) => instanceId);
+  const owners = await clustersOf(ec2, [...ids, 'i-0123456789abcdef0']);
+  expect(owners).toEqual(new Map(ids.map((id) => [id, settings.cluster])));
 
   const { LaunchTemplates: templates = [] } = await ec2.describeLaunchTemplates({});
   expect(templates).toHaveLength(1);
