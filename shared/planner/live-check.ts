@@ -4,7 +4,7 @@ import { groupOf } from '../model/pods.ts';
 import type { Taint } from '../model/taints.ts';
 import { allDaemons, belongsOn } from './cluster/daemons.ts';
 import { Draft } from './cluster/draft.ts';
-import { existingHosts, hostOf, labelReader } from './cluster/hosts.ts';
+import { hostOf, labelReader } from './cluster/hosts.ts';
 import type { Host } from './cluster/node.ts';
 import { getOrCreate } from './collections.ts';
 import { requiredAsk } from './rules/ask.ts';
@@ -29,7 +29,7 @@ export interface LiveChecker {
 
 /** Applies kube-scheduler's filters to unbound pods and existing nodes, ignoring the gate's cordon and taint. */
 export function liveChecker(view: ClusterView): LiveChecker {
-  const draft = new Draft(view, existingHosts(view));
+  const draft = new Draft(view);
   const groups = new Map<string, Group>();
   const guards = new Map<Group, Guard[]>();
   const find = (podKey: string, nodeName: string): { group: Group; host: Host } | undefined => {

@@ -1,6 +1,6 @@
 import type { Reservation } from '../model/pods.ts';
 import { Draft } from './cluster/draft.ts';
-import { existingHosts, hostOf } from './cluster/hosts.ts';
+import { hostOf } from './cluster/hosts.ts';
 import type { Host } from './cluster/node.ts';
 import { byText } from './collections.ts';
 import { diagnose, type Verdict } from './explain/diagnose.ts';
@@ -16,7 +16,7 @@ import { fillSpareRoom } from './stages/spare-room.ts';
 import { launchStaticNodes } from './stages/static-pools.ts';
 import { type Job, type NewNode, Work } from './stages/work.ts';
 import { Budgets } from './supply/budgets.ts';
-import { dimensionsOf, isExotic } from './supply/market.ts';
+import { dimensionsOf, isExotic, type Market } from './supply/market.ts';
 import { Supply } from './supply/supply.ts';
 import type { IncomingNode, Placement, PlanInput, PlannedNode } from './types.ts';
 
@@ -28,15 +28,11 @@ export interface Solution {
   readonly lateDomains: readonly Host[];
 }
 
-/** Incoming nodes take the place of the nodes that they have registered as. */
 function startDraft(supply: Supply): { draft: Draft; hostOfIncoming: Map<IncomingNode, Host> } {
   const { view, incoming = [] } = supply.input;
   const inOrder = incoming.toSorted((a, b) => byText(a.id, b.id));
   const hostOfIncoming = new Map(inOrder.map((node) => [node, incomingHost(supply, node)]));
-  const registered = new Set([...hostOfIncoming.values()].map(({ name }) => name));
-  const others =
-    incoming.length > 0 ? existingHosts(view).filter(({ name }) => !registered.has(name)) : existingHosts(view);
-  return { draft: new Draft(view, [...hostOfIncoming.values(), ...others]), hostOfIncoming };
+  return { draft: new Draft(view, [...hostOfIncoming.values()]), hostOfIncoming };
 }
 
 function holdRoom(draft: Draft, hostOfIncoming: Map<IncomingNode, Host>, cover: Cover, group: Group): void {
@@ -118,15 +114,27 @@ function preemptionVerdict(group: Group, { preemptingOn }: Cover): Verdict {
   };
 }
 
+function serve(work: Work, supply: Supply, jobs: readonly Job[]): ReadonlyMap<Job, Market> {
+  if (jobs.length > 0) fillSpareRoom(work, jobs);
+  const waiting = jobs.filter(({ left }) => left > 0);
+  return waiting.length > 0 ? buyNodes(work, supply, waiting) : new Map();
+}
+
 export interface Hints {
   /** Groups to plan without their preferences. */
   readonly relaxed?: ReadonlySet<string>;
+  /** Groups to plan only after all the others. */
+  readonly postponed?: ReadonlySet<string>;
   /** The `lateDomains` of earlier tries. */
   readonly foreseen?: readonly Host[];
 }
 
 /** One pass over the stages. */
-export function solve(input: PlanInput, covers: readonly Cover[], { relaxed, foreseen = [] }: Hints = {}): Solution {
+export function solve(
+  input: PlanInput,
+  covers: readonly Cover[],
+  { relaxed, postponed, foreseen = [] }: Hints = {},
+): Solution {
   const { view, restrictions } = input;
   const supply = new Supply(input);
   const { draft, hostOfIncoming } = startDraft(supply);
@@ -150,10 +158,16 @@ export function solve(input: PlanInput, covers: readonly Cover[], { relaxed, for
 
   const jobs = inDealingOrder(all.filter(({ group }) => !group.obstacle));
   launchStaticNodes(work, supply, dimensionsOf(jobs.map(({ group }) => group)));
-  fillSpareRoom(work, jobs);
-  const waiting = jobs.filter(({ left }) => left > 0);
-  const markets = waiting.length > 0 ? buyNodes(work, supply, waiting) : undefined;
-  for (const job of all) if (job.left > 0) verdicts.push(diagnose(job, work, supply, markets?.get(job)));
+  const isPostponed = ({ group }: Job): boolean => postponed?.has(group.key) === true;
+  const markets = new Map([
+    ...serve(
+      work,
+      supply,
+      jobs.filter((job) => !isPostponed(job)),
+    ),
+    ...serve(work, supply, jobs.filter(isPostponed)),
+  ]);
+  for (const job of all) if (job.left > 0) verdicts.push(diagnose(job, work, supply, markets.get(job)));
   const launch = Array.from(work.newNodes, (node) => plannedNode(work, node));
   return { launch, place: placements(work), verdicts, lateDomains: lateDomains(work, foreseen) };
 }

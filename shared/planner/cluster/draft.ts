@@ -1,6 +1,7 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { append, bump, getOrCreate } from '../collections.ts';
+import { append, bump, byIdentity, getOrCreate } from '../collections.ts';
 import type { Group } from '../stages/demand.ts';
+import { existingHosts } from './hosts.ts';
 import type { Daemon, Host, NodeLike, Residents } from './node.ts';
 
 interface Subject {
@@ -39,6 +40,7 @@ interface Additions {
 
 /** Indexing every resident costs about as much as this many searches of every node. */
 const SEARCHES_BEFORE_INDEXING = 16;
+const existingSurveys = byIdentity((_: ClusterView['node']) => new Map<string, Tally>());
 const NOTHING: Additions = { groups: new Map(), used: {} };
 
 /** The cluster as the plan has changed it so far. Every change can be undone, so that a step can be tried out. */
@@ -49,6 +51,8 @@ export class Draft {
   /** Every node label by which pods have been counted. */
   readonly topologyKeys: string[] = [];
   readonly #settled: readonly Host[];
+  readonly #incoming: readonly Host[];
+  readonly #replaced: readonly Host[];
   readonly #joined = new Set<Host>();
   readonly #additions = new Map<NodeLike, Additions>();
   readonly #arrivals = new Map<string, Map<Group, Map<NodeLike, number>>>();
@@ -59,13 +63,18 @@ export class Draft {
   #hostsByShape: Map<string, Host[]> | undefined;
   #searches = 0;
 
-  constructor(view: ClusterView, hosts: readonly Host[]) {
+  /** An incoming node that has registered takes the place of the view's node. */
+  constructor(view: ClusterView, incoming: readonly Host[] = []) {
+    const existing = existingHosts(view);
+    const registered = new Set(incoming.flatMap(({ name }) => name ?? []));
     this.view = view;
-    this.#settled = hosts;
+    this.#incoming = incoming;
+    this.#replaced = registered.size > 0 ? existing.filter(({ id }) => registered.has(id)) : [];
+    this.#settled = incoming.concat(registered.size > 0 ? existing.filter(({ id }) => !registered.has(id)) : existing);
   }
 
   get hosts(): Host[] {
-    return [...this.#settled, ...this.#joined];
+    return this.#settled.concat([...this.#joined]);
   }
 
   addedTo(node: NodeLike): Readonly<Additions> {
@@ -113,11 +122,17 @@ export class Draft {
     });
   }
 
-  /** Nodes by domain. */
+  /** Nodes by domain. `includes` may read only what the node's own fact says, such as labels and taints. */
   nodes(id: string, key: string, includes: (host: Host) => boolean): Tally {
     return getOrCreate(this.#surveys, id, () => {
-      const survey = { key, includes, tally: new Map<string, number>() };
-      for (const host of this.hosts) enter(survey, host, 1);
+      const existing = getOrCreate(existingSurveys(this.view.node), id, () => {
+        const tally = new Map<string, number>();
+        for (const host of existingHosts(this.view)) enter({ key, includes, tally }, host, 1);
+        return tally;
+      });
+      const survey = { key, includes, tally: new Map(existing) };
+      for (const host of this.#replaced) enter(survey, host, -1);
+      for (const host of [...this.#incoming, ...this.#joined]) enter(survey, host, 1);
       return survey;
     }).tally;
   }

@@ -1,10 +1,11 @@
+import type { Map as FrozenMap } from 'immutable';
 import { type ClusterView, type Pods, podsOn } from '../../model/cluster-view.ts';
 import { type Labels, labelValue } from '../../model/labels.ts';
 import { GATE_TAINT } from '../../model/names.ts';
-import type { Node } from '../../model/nodes.ts';
+import type { CsiNode, Node } from '../../model/nodes.ts';
 import { addResources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
-import { append, whileUnchanged } from '../collections.ts';
+import { append, byIdentity, whileUnchanged } from '../collections.ts';
 import { CORDON_TAINT } from '../rules/taints.ts';
 import { allDaemons, belongsOn, daemonRequests } from './daemons.ts';
 import type { Daemon, Host, Residents } from './node.ts';
@@ -72,19 +73,48 @@ export function hostFrom(view: ClusterView, name: string, node: Node): Host {
   };
 }
 
-const cachedHost = whileUnchanged<Host>();
+interface Built {
+  readonly host: Host;
+  readonly pods: Pods | undefined;
+  readonly daemonSets: ClusterView['daemonSet'];
+  readonly csiNode: CsiNode | undefined;
+}
+
+const built = new WeakMap<Node, Built>();
 const cachedHosts = whileUnchanged<readonly Host[]>();
 
+/** Copying a persistent map takes less time than looking up each of its keys. */
+const plainCopy = byIdentity((table: FrozenMap<string, unknown>) => {
+  const copy = new Map<string, unknown>();
+  table.forEach((value, key) => void copy.set(key, value));
+  return copy;
+}) as <Value>(table: FrozenMap<string, Value>) => ReadonlyMap<string, Value>;
+
+function current(view: ClusterView, name: string, node: Node, pods?: Pods, csiNode?: CsiNode): Host {
+  const known = built.get(node);
+  if (
+    known?.host.id === name &&
+    known.pods === pods &&
+    known.daemonSets === view.daemonSet &&
+    known.csiNode === csiNode
+  ) {
+    return known.host;
+  }
+  const host = hostFrom(view, name, node);
+  built.set(node, { host, pods, daemonSets: view.daemonSet, csiNode });
+  return host;
+}
+
 export function hostOf(view: ClusterView, name: string, node: Node): Host {
-  const inputs = [name, view.podsByNode.get(name), view.daemonSet, view.csiNode.get(name)];
-  return cachedHost(node, inputs, () => hostFrom(view, name, node));
+  return current(view, name, node, view.podsByNode.get(name), view.csiNode.get(name));
 }
 
 /** In no particular order. */
 export function existingHosts(view: ClusterView): readonly Host[] {
   return cachedHosts(view.node, [view.podsByNode, view.daemonSet, view.csiNode], () => {
+    const [pods, csiNodes] = [plainCopy(view.podsByNode), plainCopy(view.csiNode)];
     const hosts: Host[] = [];
-    view.node.forEach((node, name) => void hosts.push(hostOf(view, name, node)));
+    view.node.forEach((node, name) => void hosts.push(current(view, name, node, pods.get(name), csiNodes.get(name))));
     return hosts;
   });
 }

@@ -1,6 +1,8 @@
 import { getOrCreate } from '../collections.ts';
+import { guardsOf } from '../rules/judge.ts';
 import { isPerNode } from '../rules/pod-affinity.ts';
 import { dimensionsOf, fits, labelRequirementsOf, Market } from '../supply/market.ts';
+import { type LabelWishes, labelSets } from '../supply/open-labels.ts';
 import type { Supply } from '../supply/supply.ts';
 import { seatCompanions } from './companions.ts';
 import { runRound } from './round.ts';
@@ -26,15 +28,22 @@ function inBatches(supply: Supply, jobs: readonly Job[]): Job[][] {
   return batches;
 }
 
-function marketFor(supply: Supply, jobs: readonly Job[], dimensions: readonly string[]): Market {
-  const pools = supply.working.filter(({ pool }) => pool.replicas === undefined);
+function labelWishesOf(work: Work, jobs: readonly Job[]): LabelWishes {
   const asks = jobs.map(({ wishes }) => wishes.ideal);
-  return new Market(supply, pools, asks, dimensions);
+  const guards = asks.flatMap((ask) => guardsOf(ask, work.draft)).filter(({ idle }) => !idle);
+  return { requirements: asks.flatMap(labelRequirementsOf), domains: new Set(guards.map(({ key }) => key)) };
 }
 
-function marketsFor(supply: Supply, jobs: readonly Job[]): { market: Market; jobs: Job[] }[] {
+function marketsFor(work: Work, supply: Supply, jobs: readonly Job[]): { market: Market; jobs: Job[] }[] {
   const dimensions = dimensionsOf(jobs.map(({ group }) => group));
-  return inBatches(supply, jobs).map((batch) => ({ jobs: batch, market: marketFor(supply, batch, dimensions) }));
+  const pools = supply.working.filter(({ pool }) => pool.replicas === undefined);
+  return inBatches(supply, jobs).map((batch) => {
+    const wishes = pools.some(({ openLabels }) => openLabels.size > 0) ? labelWishesOf(work, batch) : undefined;
+    return {
+      jobs: batch,
+      market: new Market(supply, pools, dimensions, ({ openLabels }) => labelSets(openLabels, wishes)),
+    };
+  });
 }
 
 function someOfferHolds(market: Market | undefined, { group, wishes: { required } }: Job): boolean {
@@ -50,12 +59,12 @@ function someOfferHolds(market: Market | undefined, { group, wishes: { required 
 /** Launches nodes for the jobs. Returns, for each job, the market in which it was looked at. */
 export function buyNodes(work: Work, supply: Supply, jobs: readonly Job[]): Map<Job, Market> {
   const marketOf = new Map<Job, Market>();
-  let batches = marketsFor(supply, jobs);
+  let batches = marketsFor(work, supply, jobs);
   for (const batch of batches) for (const job of batch.jobs) marketOf.set(job, batch.market);
   const viable = jobs.filter((job) => someOfferHolds(marketOf.get(job), job));
   if (viable.length === 0) return marketOf;
   // Pods that nothing can hold must leave no trace in the problem that is solved for the others.
-  if (viable.length < jobs.length) batches = marketsFor(supply, viable);
+  if (viable.length < jobs.length) batches = marketsFor(work, supply, viable);
   for (const { market, jobs: batch } of batches) {
     const ties = new Ties(work.draft.view, batch);
     for (let round = 0, placed = 1; round < MOST_ROUNDS && placed > 0; round++) {

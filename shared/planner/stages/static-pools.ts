@@ -1,6 +1,7 @@
 import { LABEL } from '../../model/names.ts';
 import { lowest } from '../collections.ts';
 import { Market } from '../supply/market.ts';
+import { labelSets } from '../supply/open-labels.ts';
 import type { PoolModel } from '../supply/pool-model.ts';
 import type { Supply } from '../supply/supply.ts';
 import { registeredAs } from '../supply/usage.ts';
@@ -26,7 +27,7 @@ function topUp(work: Work, supply: Supply, pool: PoolModel, dimensions: readonly
   const zones = zonesOfMembers(supply.input, pool.name);
   const missing = (pool.pool.replicas ?? 0) - zones.length;
   if (missing <= 0) return;
-  const market = new Market(supply, [pool], [], dimensions);
+  const market = new Market(supply, [pool], dimensions, ({ openLabels }) => labelSets(openLabels));
   const nodesByZone = new Map(
     [...pool.subnets.keys()].map((zone) => [zone, zones.filter((each) => each === zone).length]),
   );

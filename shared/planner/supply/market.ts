@@ -1,17 +1,17 @@
 import type { InstanceType } from '../../model/catalog.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
-import type { Requirement } from '../../model/labels.ts';
+import type { Labels, Requirement } from '../../model/labels.ts';
 import { allDaemons, daemonRequests } from '../cluster/daemons.ts';
 import type { Daemon } from '../cluster/node.ts';
 import { matchesPod } from '../cluster/selection.ts';
-import { append, byIdentity, getOrCreate, sortedEntries } from '../collections.ts';
+import { byIdentity, getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { passesFilters } from '../rules/judge.ts';
 import { requirementsIn } from '../rules/node-affinity.ts';
 import { hasDaemonMatching, isPerNode } from '../rules/pod-affinity.ts';
 import { driverOf } from '../rules/volumes.ts';
 import type { Group } from '../stages/demand.ts';
-import { combinations, labelChoices } from './open-labels.ts';
+
 import { isTypeKey, type PoolModel } from './pool-model.ts';
 import { Candidate, holds, type NodeModel, type Site, type Supply, valuesOf } from './supply.ts';
 import { withEnoughVariety } from './variety.ts';
@@ -61,10 +61,6 @@ export function fits(needs: readonly number[], { room, holdsDaemons }: Offer): b
   return holdsDaemons;
 }
 
-export function topologyKeysOf({ affinity, antiAffinity, spread }: Ask): string[] {
-  return [...affinity.flat(), ...antiAffinity, ...spread].map(({ topologyKey }) => topologyKey);
-}
-
 export function labelRequirementsOf({ nodeRules, group }: Ask): Requirement[] {
   return requirementsIn([...nodeRules, ...group.mounts]);
 }
@@ -98,12 +94,16 @@ export class Market {
   readonly #accessBySignature = new Map<string, Access>();
   readonly #stocks = new Map<Site['models'], Stock[]>();
 
-  /** `asks` decide which values are offered for the labels that a pool leaves open. */
-  constructor(supply: Supply, pools: readonly PoolModel[], asks: readonly Ask[], dimensions: readonly string[]) {
+  constructor(
+    supply: Supply,
+    pools: readonly PoolModel[],
+    dimensions: readonly string[],
+    labelSetsFor: (pool: PoolModel) => readonly Labels[],
+  ) {
     this.#view = supply.input.view;
     this.dimensions = dimensions;
     for (const pool of pools) {
-      for (const chosen of labelSetsFor(pool, asks)) {
+      for (const chosen of labelSetsFor(pool)) {
         for (const capacityType of pool.capacityTypes) {
           for (const zone of pool.subnets.keys()) this.#open(supply.site(pool, zone, capacityType, chosen));
         }
@@ -179,20 +179,6 @@ function filterAlike(aisle: Aisle, typeKeys: readonly string[], test: (offer: Of
     return verdict;
   });
   return passing.length === aisle.length ? aisle : passing;
-}
-
-function labelSetsFor({ openLabels }: PoolModel, asks: readonly Ask[]): ReturnType<typeof combinations> {
-  if (openLabels.size === 0) return [{}];
-  const wanted = new Map<string, Requirement[]>();
-  const distinct = new Map(asks.flatMap(labelRequirementsOf).map((each) => [JSON.stringify(each), each]));
-  for (const [, requirement] of sortedEntries(distinct)) append(wanted, requirement.key, requirement);
-  const domains = new Set(asks.flatMap(topologyKeysOf));
-  return combinations(
-    sortedEntries(openLabels).map(([key, allowed]) => [
-      key,
-      labelChoices(allowed, wanted.get(key) ?? [], domains.has(key)),
-    ]),
-  );
 }
 
 export function dimensionsOf(groups: Iterable<Group>): string[] {

@@ -1,4 +1,5 @@
 import { type Labels, type Requirement, satisfies } from '../../model/labels.ts';
+import { sortedEntries } from '../collections.ts';
 
 type Value = string | undefined;
 
@@ -30,10 +31,20 @@ export function labelChoices(
   return [...chosen];
 }
 
-/** Every combination of one value for each key. */
-export function combinations(choices: Iterable<readonly [string, readonly Value[]]>): Labels[] {
+/** What pods want of the labels that pools leave open. */
+export interface LabelWishes {
+  readonly requirements: readonly Requirement[];
+  /** Keys that pods are spread or kept apart by. Each of their values is a domain. */
+  readonly domains: ReadonlySet<string>;
+}
+
+/** Every combination of one worthwhile value for each open label. */
+export function labelSets(open: ReadonlyMap<string, readonly Requirement[]>, wishes?: LabelWishes): Labels[] {
+  const distinct = sortedEntries(new Map(wishes?.requirements.map((each) => [JSON.stringify(each), each])));
   let all: Labels[] = [{}];
-  for (const [key, values] of choices) {
+  for (const [key, allowed] of sortedEntries(open)) {
+    const wanted = distinct.flatMap(([, each]) => (each.key === key ? each : []));
+    const values = labelChoices(allowed, wanted, wishes?.domains.has(key));
     all = all.flatMap((labels) => values.map((value) => (value === undefined ? labels : { ...labels, [key]: value })));
   }
   return all;
