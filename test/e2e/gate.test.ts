@@ -140,8 +140,14 @@ test.concurrent("a webhook's change to a DaemonSet's requests is planned for", a
 
 test.concurrent('kubectl shows the node for a pod, and the state of pools, classes and nodes', async () => {
   const orphan = nodePool('orphan', { className: 'absent' });
-  await system.rig.apply([nodePool('shown'), orphan, deployment('watched', 1, small('shown'))]);
+  await system.rig.apply([
+    nodePool('shown', { startupTaints: [CNI_TAINT] }),
+    orphan,
+    deployment('watched', 1, small('shown')),
+  ]);
   expect(await event('Launching', 'watched')).toMatch(/c6a\.large in us-east-1[abc], pool shown/);
+  await system.heldAtGate('shown');
+  await system.liftStartupTaints('shown');
   await system.running('watched', 1);
   const ready = (status: string, message: unknown = '') => [{ type: 'Ready', status, message }];
   const { kube, kubectl } = system.rig;

@@ -63,12 +63,15 @@ async function scaleUp(file: string, binding: boolean): Promise<{ planned: numbe
   return { planned, paid, system };
 }
 
-test.each(SCENARIOS ?? ['1,000 generated pods'])('%s: all run, on a fleet within 2%% of the plan', async (name) => {
-  const { planned, paid, system } = await scaleUp(SCENARIOS ? name : generated(1000), true);
-  expect(Math.abs(paid / planned - 1)).toBeLessThanOrEqual(0.02);
-  expect(system.refusals()).toEqual([]);
-  expect(system.aws.deadLetters().filter((letter) => !letter.includes('/joinery/'))).toEqual([]);
-});
+test.each(SCENARIOS ?? ['1,000 generated pods'])(
+  '%s: all run, on a fleet within 2 percent of the plan',
+  async (name) => {
+    const { planned, paid, system } = await scaleUp(SCENARIOS ? name : generated(1000), true);
+    expect(Math.abs(paid / planned - 1)).toBeLessThanOrEqual(0.02);
+    expect(system.refusals()).toEqual([]);
+    expect(system.aws.deadLetters().filter((letter) => !letter.includes('/joinery/'))).toEqual([]);
+  },
+);
 
 test.skipIf(SCENARIOS)(
   'without binding, or its permission, all pods run and every DaemonSet gets its room',

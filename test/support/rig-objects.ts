@@ -102,7 +102,7 @@ export interface PoolOptions {
 }
 
 export function nodePool(name: string, options: PoolOptions = {}): Manifest {
-  const { families = ['c6a', 'm6a', 'r6a'], className = 'default', startupTaints } = options;
+  const { families = ['c6a', 'm6a', 'r6a'], className = 'default', startupTaints = [] } = options;
   const requirements = Object.entries({
     'karpenter.sh/capacity-type': ['on-demand'],
     'karpenter.k8s.aws/instance-family': families,

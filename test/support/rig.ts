@@ -31,6 +31,8 @@ export interface Rig {
 
 const HOST = '127.0.0.1';
 const START_LIMIT_MS = 120_000;
+/** The input also ends when this process dies, so no server outlives a test that is killed. */
+const UNTIL_INPUT_ENDS = '"$@" & read -r _; kill -9 $!; wait';
 
 async function freePorts(count: number): Promise<number[]> {
   const servers = Array.from({ length: count }, () => createServer().listen(0, HOST));
@@ -49,13 +51,9 @@ class Processes {
   readonly folder = mkdtempSync(join(tmpdir(), 'joinery-rig-'));
   readonly #paths: Record<Program, string>;
   readonly #running = new Map<Program, ChildProcess>();
-  readonly #killAll = (): void => {
-    for (const child of this.#running.values()) child.kill('SIGKILL');
-  };
 
   constructor(paths: Record<Program, string>) {
     this.#paths = paths;
-    process.on('exit', this.#killAll);
   }
 
   write(name: string, content: string | object): string {
@@ -70,7 +68,8 @@ class Processes {
 
   start(program: Program, args: string[]): void {
     const log = openSync(join(this.folder, `${program}.log`), 'a');
-    this.#running.set(program, spawn(this.#paths[program], args, { stdio: ['ignore', log, log] }));
+    const command = ['-c', UNTIL_INPUT_ENDS, program, this.#paths[program], ...args];
+    this.#running.set(program, spawn('sh', command, { stdio: ['pipe', log, log], detached: true }));
     closeSync(log);
   }
 
@@ -87,12 +86,13 @@ class Processes {
   async kill(program: Program): Promise<void> {
     const child = this.#running.get(program);
     this.#running.delete(program);
-    if (child?.kill('SIGKILL')) await once(child, 'exit');
+    if (!child || child.exitCode !== null) return;
+    child.stdin?.end();
+    await once(child, 'exit');
   }
 
   async stop(): Promise<void> {
     await Promise.all([...this.#running.keys()].map((program) => this.kill(program)));
-    process.off('exit', this.#killAll);
     rmSync(this.folder, { recursive: true, force: true });
   }
 }
