@@ -79,7 +79,9 @@ function demandOf({ view, mayBind }: Situation, group: string): Demand {
 
 function demandsOf(situation: Situation): Demand[] {
   const demands = new Map<string, Demand>();
-  for (const { name, reservations } of situation.nodes) {
+  // What an unreadable pod takes of its node is not known, so the rest of that node is left to the scheduler.
+  const unknown = new Set(Array.from(situation.view.unreadable.values(), ({ nodeName }) => nodeName));
+  for (const { name, reservations } of situation.nodes.filter((node) => !unknown.has(node.name))) {
     const residents = residentsByGroup(podsOn(situation.view, name));
     for (const { group, count } of reservations) {
       const room = count - residents.get(group, 0);

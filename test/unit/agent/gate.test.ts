@@ -3,7 +3,7 @@ import { KubeError } from '../../../agent/kube/api.ts';
 import { RESOURCES } from '../../../agent/kube/resources.ts';
 import { LABEL } from '../../../shared/model/names.ts';
 import { gatedNode, type Harness, harness } from '../../support/agent-harness.ts';
-import { daemonSet, deployment, GP3, podSpec, readyNode, statefulSet } from '../../support/rig-objects.ts';
+import { daemonSet, deployment, GP3, pod, podSpec, readyNode, statefulSet } from '../../support/rig-objects.ts';
 
 const web = (replicas: number, extra: object = {}): object => deployment('web', replicas, podSpec({ cpu: '1' }, extra));
 const CNI_TAINT = { key: 'node.cilium.io/agent-not-ready', effect: 'NoSchedule' };
@@ -234,6 +234,15 @@ describe('what the gate leaves alone', () => {
     h.order('n1', { web: 1 });
     await h.after(5000);
     expect([h.binds, h.isOpen('n1')]).toEqual([[], true]);
+  });
+
+  test('nothing is bound to a node that holds an unreadable pod', async () => {
+    const tolerations = Array.from({ length: 5000 }, (_, index) => ({ key: `key-${index}`, operator: 'Exists' }));
+    const oversized = pod('oversized', podSpec({ cpu: '2' }, { nodeName: 'n1', tolerations }));
+    const h = await running(web(4), gatedNode('n1'), oversized);
+    h.order('n1', { web: 4 });
+    await h.after(15_000);
+    expect([h.binds, h.isOpen('n1'), h.countOn('n1', 'web')]).toEqual([[], true, 2]);
   });
 
   test("an operator's cordon survives, and no pod is bound behind it", async () => {
