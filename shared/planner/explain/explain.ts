@@ -1,7 +1,7 @@
-import { sum } from '../collections.ts';
+import { getOrCreate, sum } from '../collections.ts';
 import { solveWithRetries } from '../retries.ts';
 import type { Solution } from '../solve.ts';
-import { coverDemand } from '../stages/cover.ts';
+import { type Cover, coverDemand } from '../stages/cover.ts';
 import type { PlanInput, PlannedNode } from '../types.ts';
 import type { Verdict } from './diagnose.ts';
 import { type Code, counted, dollars, type Fact, VERDICTS, withoutKind } from './fact.ts';
@@ -48,26 +48,39 @@ function priceTag(launch: readonly PlannedNode[]): string {
   return `${nodes}, about ${dollars(sum(launch, ({ pricePerHour }) => pricePerHour))}`;
 }
 
+interface Sequel {
+  readonly input: PlanInput;
+  readonly covers: readonly Cover[];
+}
+
+const sequels = new WeakMap<Solution, Sequel>();
+
+/** All of one plan's explanations start from the same state. */
+function sequelOf(before: PlanInput, solution: Solution): Sequel {
+  return getOrCreate(sequels, solution, () => {
+    const input = afterwards(before, solution);
+    return { input, covers: coverDemand(input) };
+  });
+}
+
 /** What the fix would launch, if it gets all of the group's pods placed. */
-function confirm(fix: Fix, { group }: Verdict, input: PlanInput): string | undefined {
-  const changed = fix.apply(input);
-  // A fix that changes the pods moves them to a new group.
-  const others = new Set(coverDemand(input).flatMap(({ key }) => (key === group.key ? [] : key)));
-  const covers = coverDemand(changed).map((cover) => ({
-    ...cover,
-    wanted: cover.wanted && !others.has(cover.key),
-    preemptingOn: [],
-  }));
-  const { launch, verdicts } = solveWithRetries(changed, covers);
+function confirm(fix: Fix, { group }: Verdict, { input, covers }: Sequel): string | undefined {
+  const own = covers
+    .filter(({ key }) => key === group.key)
+    .map((cover) => ({ ...cover, pod: { ...cover.pod, shape: fix.shape ?? cover.pod.shape }, preemptingOn: [] }));
+  const others = covers
+    .filter(({ key, reserved }) => key !== group.key && reserved.length > 0)
+    .map((cover) => ({ ...cover, wanted: false, preemptingOn: [] }));
+  const { launch, verdicts } = solveWithRetries(fix.apply(input), [...own, ...others]);
   return verdicts.length === 0 ? priceTag(launch.filter(({ reservations }) => reservations.length > 0)) : undefined;
 }
 
-function confirmedLines(fixes: readonly Fix[], verdict: Verdict, input: PlanInput): string[] {
+function confirmedLines(fixes: readonly Fix[], verdict: Verdict, sequel: Sequel): string[] {
   const confirmed = new Map<string, [string, string]>();
   for (const fix of fixes.slice(0, FIXES_TRIED)) {
     // The same change with other numbers is no second fix.
     const change = fix.text.replaceAll(/ \$?[\d.]+\S*/g, '');
-    const outcome = confirmed.size < FIXES_SHOWN && !confirmed.has(change) ? confirm(fix, verdict, input) : undefined;
+    const outcome = confirmed.size < FIXES_SHOWN && !confirmed.has(change) ? confirm(fix, verdict, sequel) : undefined;
     if (outcome) confirmed.set(change, [fix.text, outcome]);
   }
   const width = Math.max(...[...confirmed.values()].map(([text]) => text.length));
@@ -88,7 +101,7 @@ function factLines(facts: readonly Fact[], room: number): string[] {
 export function explain(verdict: Verdict, pods: number, input: PlanInput, solution: Solution): string {
   const { group, code, state } = verdict;
   const { facts, fixes } = verdict.details();
-  const fixLines = confirmedLines(fixes, verdict, afterwards(input, solution));
+  const fixLines = fixes.length > 0 ? confirmedLines(fixes, verdict, sequelOf(input, solution)) : [];
   const kind = group.workload.slice(0, group.workload.indexOf('/'));
   const subject = `${withoutKind(group.workload)} (${kind === 'Pod' ? kind : `${kind}, ${counted(pods, 'pod')}`})`;
   const waiting =

@@ -1,7 +1,5 @@
-import { applyChanges } from '../../model/cluster-view.ts';
-import type { FactChange } from '../../model/facts.ts';
 import { contentHash } from '../../model/hash.ts';
-import { groupOf, type PodShape } from '../../model/pods.ts';
+import type { PodShape } from '../../model/pods.ts';
 import type { Pool } from '../../model/pools.ts';
 import type { Group } from '../stages/demand.ts';
 import type { PlanInput } from '../types.ts';
@@ -9,20 +7,18 @@ import type { PlanInput } from '../types.ts';
 /** A change that might get the pods placed. It is offered only once a plan with it has placed them. */
 export interface Fix {
   readonly text: string;
+  /** The id of the shape that the pods would have instead, which `apply` adds to the view. */
+  readonly shape?: string;
   apply(input: PlanInput): PlanInput;
 }
 
-export function changePod(text: string, { key, shape }: Group, change: Partial<PodShape>): Fix {
+export function changePod(text: string, { shape }: Group, change: Partial<PodShape>): Fix {
+  const changed = { ...shape, ...change };
+  const id = contentHash(changed);
   return {
     text,
-    apply(input) {
-      const value = { ...shape, ...change };
-      const id = contentHash(value);
-      const pods = [...input.view.unbound]
-        .filter(([, pod]) => groupOf(pod) === key)
-        .map(([podKey, pod]): FactChange => ({ kind: 'pod', key: podKey, value: { ...pod, shape: id } }));
-      return { ...input, view: applyChanges(input.view, [{ kind: 'shape', key: id, value }, ...pods]) };
-    },
+    shape: id,
+    apply: (input) => ({ ...input, view: { ...input.view, shape: input.view.shape.set(id, changed) } }),
   };
 }
 

@@ -1,6 +1,6 @@
 import type { PodShape, Spread } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
-import type { NodeLike } from '../cluster/node.ts';
+import type { Daemon, NodeLike } from '../cluster/node.ts';
 import { daemonsMatching, matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
 import { byIdentity, getOrCreate } from '../collections.ts';
 import { counted, type Fact, listOf, podSpecSource } from '../explain/fact.ts';
@@ -50,6 +50,7 @@ class SpreadGuard implements Guard {
   readonly #coming: readonly string[];
   readonly #selectsItself: boolean;
   readonly #perNode: boolean;
+  readonly #daemons: readonly Daemon[];
   #floor = { version: -1, pods: 0 };
 
   constructor(ask: Ask, spread: Spread, draft: Draft, prospects: readonly NodeLike[]) {
@@ -61,14 +62,14 @@ class SpreadGuard implements Guard {
     this.#spread = spread;
     this.#draft = draft;
     this.#perNode = isPerNode(spread);
+    this.#daemons = daemonsMatching(draft.view, query);
     this.#selectsItself = spread.selector?.length === 0 || matchesPod(draft.view, query, shape, pod);
     this.#nodes = draft.nodes(id, this.key, includes);
     this.#coming = this.#perNode ? [] : [...new Set(prospects.flatMap((node) => node.label(this.key) ?? []))];
     this.#pods = draft.pods(`spread ${id}${queryId(query)}`, () => ({
       key: this.key,
       shapes: shapesMatching(draft.view, query),
-      // On hosts, a DaemonSet raises every count alike, and so leaves the skew as it is.
-      daemons: this.#perNode ? [] : daemonsMatching(draft.view, query),
+      daemons: this.#daemons,
       counts: (other, node) =>
         !other.pod?.deleting && matchesPod(draft.view, query, other.shape, other.pod) && includes(node),
     }));
@@ -77,9 +78,11 @@ class SpreadGuard implements Guard {
   room(node: NodeLike): number {
     const domain = node.label(this.key);
     if (domain === undefined) return 0;
-    // A node that has not registered may be followed by an empty one before its pods are placed.
-    const floor = this.#perNode && node.name === undefined ? 0 : this.#fewest();
-    const slack = this.#spread.maxSkew + floor - (this.#pods.get(domain) ?? 0);
+    const lead =
+      this.#perNode && node.name === undefined
+        ? this.#leadOfNewNode(node, domain)
+        : (this.#pods.get(domain) ?? 0) - this.#fewest();
+    const slack = this.#spread.maxSkew - lead;
     if (this.#selectsItself) return Math.max(0, slack);
     return slack >= 0 ? Infinity : 0;
   }
@@ -103,6 +106,14 @@ class SpreadGuard implements Guard {
         ? `${held}, and minDomains is ${minDomains} with only ${counted(domains.length, 'domain')}`
         : `${held}, while ${emptiest ?? 'a new node'} has ${this.#fewest()} and cannot take the pod`;
     return [rule, { text }];
+  }
+
+  /** Before its pods are placed, a new node may be joined by another that has only the same DaemonSet pods. */
+  #leadOfNewNode(node: NodeLike, domain: string): number {
+    const daemons = this.#daemons.filter((daemon) => node.daemons.includes(daemon)).length;
+    const isFirst = this.#nodes.size === 0 && this.#spread.minDomains <= 1;
+    const floor = daemons === 0 || isFirst ? daemons : Math.min(daemons, this.#fewest());
+    return Math.max(daemons, this.#pods.get(domain) ?? 0) - floor;
   }
 
   #domains(): string[] {

@@ -1,4 +1,4 @@
-import { getOrCreate, sum } from '../collections.ts';
+import { getOrCreate, lowest, sum } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, guardsOf, localRoom } from '../rules/judge.ts';
 import { isPerNode, matchesAll } from '../rules/pod-affinity.ts';
@@ -12,9 +12,8 @@ import type { Job, NewNode, Work } from './work.ts';
 /** Pods that go on one node, in this order. */
 type Party = { readonly job: Job; readonly ask: Ask; readonly count: number }[];
 
-/** A party is sized to suit a node of about this many millicores, when its pods need not all be together. */
-const PARTY_MILLICORES = 14_000;
-const PARTY_PODS = 50;
+/** How many pods of its first member a party is tried with. */
+const HEAD_COUNTS = [1, 2, 3, 4, 5, 6, 8, 11, 16];
 
 function followsOnNode({ affinity }: Ask): boolean {
   return affinity.some((terms) => terms.some(isPerNode));
@@ -82,16 +81,24 @@ class Companions {
     return members.map((job) => ({ job, ask: this.#askOf(job), count: Math.ceil((job.left * heads) / shares) }));
   }
 
+  /** The size of party that costs the least for each pod of its head. */
+  #cheapestParty(members: readonly Job[]): Party {
+    const masks = members.map((job) => this.#market.accessOf(this.#askOf(job)).admitted);
+    const admits = ({ index }: Offer): boolean => masks.every((mask) => mask[index]);
+    const priceEach = (heads: number): number => {
+      const load = this.#loadOf(this.#partyOf(members, heads));
+      const cheapest = Array.from(this.#market.aisles.values(), (aisle) =>
+        aisle.find((offer) => fits(load, offer) && admits(offer)),
+      );
+      return Math.min(...cheapest.map((offer) => offer?.model.price ?? Infinity)) / heads;
+    };
+    const possible = HEAD_COUNTS.filter((heads) => heads <= (members[0]?.left ?? 1));
+    return this.#partyOf(members, lowest(possible, priceEach) ?? 1);
+  }
+
   #seat(job: Job): boolean {
     const members = this.#membersFor(job);
-    const one = this.#partyOf(members, 1);
-    const millicores = sum(one, ({ job: { group }, count }) => (group.shape.requests.cpu ?? 0) * count);
-    const times = Math.min(
-      PARTY_MILLICORES / millicores,
-      PARTY_PODS / sum(one, ({ count }) => count),
-      members[0]?.left ?? 1,
-    );
-    const party = this.#partyOf(members, Math.max(1, Math.floor(times)));
+    const party = this.#cheapestParty(members);
     const essential = party.slice(0, members.indexOf(job) + 1);
     const offers = this.#offersFor(party, essential);
     const keys = this.#work.draft.topologyKeys;

@@ -29,7 +29,7 @@ class Replay {
   readonly moves: Move[] = [];
   readonly #work: Work;
   readonly #slots: ReadonlyMap<Piece | undefined, Slot[]>;
-  readonly #guards = new Map<Job, { all: Guard[]; wide: Guard[] }>();
+  readonly #guards = new Map<Job, { all: Guard[]; unpacked: Guard[] }>();
 
   constructor(work: Work, slots: ReadonlyMap<Piece | undefined, Slot[]>) {
     this.#work = work;
@@ -50,15 +50,21 @@ class Replay {
   }
 
   #take({ job, ask, target, count }: Step): number {
-    const { all, wide } = getOrCreate(this.#guards, job, () => {
+    const { all, unpacked } = getOrCreate(this.#guards, job, () => {
       const guards = guardsOf(job.wishes.required, this.#work.draft);
-      return { all: guards, wide: guards.filter(isWide) };
+      // The packer has seen to the rules about one node, except for DaemonSet pods that a spread counts.
+      return { all: guards, unpacked: guards.filter((guard) => isWide(guard) || guard.code === 'topology-spread') };
     });
     if (!('allowed' in target)) return this.#move(job, ask, target, Math.min(count, guardedRoom(all, target)));
     const slots = this.#slots.get(target) ?? [];
     let taken = 0;
     for (let slot = slots.at(-1); slot && taken < count; slot = slots.at(-1)) {
-      const moved = this.#move(job, ask, slot.node, Math.min(count - taken, slot.count, guardedRoom(wide, slot.node)));
+      const moved = this.#move(
+        job,
+        ask,
+        slot.node,
+        Math.min(count - taken, slot.count, guardedRoom(unpacked, slot.node)),
+      );
       if (moved === 0) break;
       taken += moved;
       slot.count -= moved;

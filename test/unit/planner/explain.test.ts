@@ -95,5 +95,5 @@ test('many pools still take under 15 lines', () => {
 
 test('the manual lists every code', () => {
   const manual = readFileSync('docs/explanations.md', 'utf8');
-  expect(Object.keys(VERDICTS).filter((code) => !manual.includes(`| \`${code}\` |`))).toEqual([]);
+  expect(Object.keys(VERDICTS).filter((code) => !manual.includes(`| \`${code}\` `))).toEqual([]);
 });

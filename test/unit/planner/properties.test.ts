@@ -23,7 +23,7 @@ import {
   spread,
 } from './kit.ts';
 
-const RUNS = { seed: Number(process.env.SEED ?? 5), numRuns: Number(process.env.RUNS ?? 120) };
+const RUNS = { seed: 5, numRuns: 120 };
 const TAINT = { key: 'batch', effect: 'NoSchedule' };
 const keys = fc.constantFrom(LABEL.zone, LABEL.hostname, LABEL.capacityType, 'cell');
 const names = fc.constantFrom('w0', 'w1', 'w2');

@@ -150,6 +150,16 @@ describe('pod anti-affinity', () => {
     expect(launch.map(({ reservations }) => reservations.length)).toEqual([1, 1]);
   });
 
+  test('of a running pod opens the other values of a custom label', () => {
+    const resident = pod(
+      'hermit',
+      podSpec({ cpu: '1' }, { nodeName: 'n', ...required('podAntiAffinity', near('web', 'tier')) }),
+    );
+    const tiers = pool('default', { requires: [oneOf('tier', 'gold', 'silver')] });
+    const { launch } = placedAll(tiers, readyNode('n', { cpu: '1' }, { tier: 'gold' }), resident, app('web', 1));
+    expect(launch).toMatchObject([{ chosenLabels: { tier: 'silver' } }]);
+  });
+
   test('reaches another namespace only through its selector', () => {
     const [node, resident] = runningIn(A, 'db') as [Manifest, Manifest];
     const cluster = [
@@ -216,9 +226,17 @@ describe('pod affinity', () => {
     expect(placedAll(pool(), web, app('cache', 2)).launch).toHaveLength(2);
   });
 
+  test('among peers that cannot all be together still places one', () => {
+    const affinity = {
+      ...required('podAffinity', near('db', HOST)).affinity,
+      ...required('podAntiAffinity', near('db', ZONE)).affinity,
+    };
+    expect(planOf(pool(), GP3, statefulSet('db', 2, 1, podSpec({ cpu: '1' }, { affinity }))).launch).toHaveLength(1);
+  });
+
   test('is met by a DaemonSet pod that the node will run', () => {
     const web = app('web', 3, '1', required('podAffinity', near('logs', HOST)));
-    expect(byZone(placedAll(pool(), daemonSet('logs', podSpec({}), 'default'), web))).not.toEqual({});
+    expect(typesOf(placedAll(pool(), daemonSet('logs', podSpec({}), 'default'), web))).toEqual(['m5.xlarge']);
   });
 
   test('to a pod that does not exist launches nothing', () => {
@@ -255,6 +273,31 @@ describe('topology spread', () => {
     const far = pool('far', { taints: [TAINT], requires: [oneOf(ZONE, 'us-east-1f')], labels: { far: 'yes' } });
     const other = app('other', 1, '1', { tolerations: [TAINT], nodeSelector: { far: 'yes' } });
     expect(countOf(verdictOf(planOf(pool(), far, other, app('web', 6, '1', spread('web', ZONE)))).pods)).toBe(3);
+  });
+
+  test('on an open node minds a domain that the same plan opens', () => {
+    const other = app('other', 1, '1', { nodeSelector: { [ZONE]: B } });
+    const planned = placedAll(
+      pool(),
+      readyNode('a', { cpu: '8' }, { [ZONE]: A }),
+      other,
+      app('web', 2, '100m', spread('web', ZONE)),
+    );
+    expect(planned.place.map(({ reservations }) => countOf(reservations))).toEqual([1]);
+  });
+
+  test('counts the DaemonSet pods that new nodes will run', () => {
+    const everyApp = {
+      labelSelector: { matchExpressions: [{ key: 'app', operator: 'Exists' }] },
+      maxSkew: 2,
+      minDomains: 2,
+    };
+    const planned = planOf(
+      pool(),
+      daemonSet('logs', podSpec({}), 'default'),
+      app('web', 2, '100m', spread('web', LABEL.arch, everyApp)),
+    );
+    expect(countOf(verdictOf(planned).pods)).toBe(1);
   });
 
   test('with minDomains above the number of zones stops at the skew', () => {
