@@ -5,11 +5,11 @@ import { RESOURCES } from '../agent/kube/resources.ts';
 import { type LogLine, messageOf } from '../agent/log.ts';
 import type { DeadLetter } from '../functions/schedule/ports.ts';
 import type { Catalog } from '../shared/model/catalog.ts';
-import { TAG } from '../shared/model/names.ts';
+import { LABEL, TAG } from '../shared/model/names.ts';
 import type { ClusterLimits } from '../shared/planner/types.ts';
 import type { EmbeddedAws } from './aws/embedded.ts';
-import { listAll } from './cluster/client.ts';
-import { type Node, refTo } from './cluster/objects.ts';
+import { listAll, PatientClient } from './cluster/client.ts';
+import { isOpen, type Node, refTo } from './cluster/objects.ts';
 import { fakeProvisioner } from './cluster/provisioner.ts';
 import { FAKE_NODE_ANNOTATION } from './kubelet/fake-node.ts';
 import { startSystem } from './system.ts';
@@ -74,6 +74,16 @@ function reporter(aws: EmbeddedAws, note: LiveOptions['note']): () => void {
   };
 }
 
+function noteOpenings({ kube, note }: LiveOptions): { stop(): void } {
+  const client = new PatientClient(kube);
+  client.mirror<Node>(RESOURCES.nodes, (node, previous) => {
+    if (!node || !isOpen(node) || (previous && isOpen(previous))) return;
+    const { name, labels } = node.metadata;
+    note({ source: 'local', level: 'info', message: 'opened', node: name, instanceType: labels?.[LABEL.instanceType] });
+  });
+  return client;
+}
+
 function noteProblems(note: LiveOptions['note']): (line: string) => void {
   return (line) => {
     const { level, message, service, detail, error } = JSON.parse(line);
@@ -101,11 +111,13 @@ export async function startLive(options: LiveOptions): Promise<{ stop(): Promise
     },
   });
   const provisioner = fakeProvisioner(kube);
+  const openings = noteOpenings(options);
   const looking = setInterval(reporter(system.aws, note), LOOK_EVERY_MS);
   note({ source: 'local', level: 'info', message: 'running: apply a NodePool, an EC2NodeClass and workloads' });
   return {
     async stop() {
       clearInterval(looking);
+      openings.stop();
       provisioner.stop();
       await system.stop();
       await removeFakeNodes(options);

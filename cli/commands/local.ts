@@ -32,13 +32,15 @@ async function refuseRealNodes(kube: KubeApi, file: string): Promise<void> {
   throw new InputError({ file, message: `the cluster has ${found}; joinery local needs a control plane with none` });
 }
 
-function asText({ source, level, message, ...details }: Note): string {
+function asText({ source, level, message, reason, ...details }: Note): string {
   const fields = Object.entries(details).flatMap(([name, value]) => {
     if (value === undefined) return [];
     return `${name}=${typeof value === 'string' && !/\s/.test(value) ? value : JSON.stringify(value)}`;
   });
   const line = harmless([new Date().toTimeString().slice(0, 8), source.padEnd(13), message, ...fields].join(' '));
-  return level === 'info' ? line : paintFor(process.stdout)(COLOURS[level], line);
+  const heading = level === 'info' ? line : paintFor(process.stdout)(COLOURS[level], line);
+  const explanation = reason === undefined ? [] : `${reason}`.split('\n').filter(Boolean);
+  return [heading, ...explanation.map((text) => `    ${harmless(text)}`)].join('\n');
 }
 
 function asJson(note: Note): string {

@@ -1,5 +1,6 @@
 import type * as k8s from '@kubernetes/client-node';
 import type { ObjectRef, Resource } from '../../agent/kube/api.ts';
+import { GATE_TAINT } from '../../shared/model/names.ts';
 
 /** The client library's models as they are on the wire, where timestamps are strings. */
 export type Wire<Model> = Model extends Date
@@ -78,6 +79,11 @@ export function isActive(pod: Pod): boolean {
 
 export function isReady({ status }: Pod | Node): boolean {
   return status?.conditions?.some((condition) => condition.type === 'Ready' && condition.status === 'True') ?? false;
+}
+
+/** Ready, and neither cordoned nor behind the gate. */
+export function isOpen(node: Node): boolean {
+  return isReady(node) && !node.spec?.unschedulable && !node.spec?.taints?.some(({ key }) => key === GATE_TAINT.key);
 }
 
 /** A merge patch replaces a list whole, so one condition is changed by writing them all. */

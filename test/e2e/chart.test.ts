@@ -1,10 +1,10 @@
 import { join } from 'node:path';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
-import { type Definition, type Pod, refTo } from '../../local/cluster/objects.ts';
+import { type Definition, isOpen, type Pod, refTo } from '../../local/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { deployment, nodeClass, nodePool, podSpec, readyNode } from '../support/rig-objects.ts';
-import { AGENT_NAMESPACE, isOpen, RELEASE, RealSystem, type RunningAgent } from '../support/rig-system.ts';
+import { AGENT_NAMESPACE, RELEASE, RealSystem, type RunningAgent } from '../support/rig-system.ts';
 
 const ROOT = join(import.meta.dirname, '..', '..');
 const { customResourceDefinitions: CRDS, nodes } = RESOURCES;

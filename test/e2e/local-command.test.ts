@@ -61,6 +61,7 @@ test('it installs the CRDs, runs pods, says what happens, and takes its nodes aw
     expect((await rig.kube.list<Pod>(RESOURCES.pods)).items.filter(isReady)).toHaveLength(5),
   );
 
+  await eventually(() => expect(output.stdout).toContain('"message":"opened"'));
   child.kill('SIGTERM');
   const { code, stdout, stderr } = await ended;
   expect([code, stderr]).toEqual([0, '']);

@@ -5,7 +5,7 @@ import type { Call } from '../../local/aws/faults.ts';
 import { refTo, timestamp, withCondition } from '../../local/cluster/objects.ts';
 import { Batch, unpack } from '../../shared/protocol/batch.ts';
 import { eventually } from '../support/eventually.ts';
-import { daemonSet, deployment, GP3, type Manifest, nodeClass, nodePool, statefulSet } from '../support/rig-objects.ts';
+import { daemonSet, deployment, GP3, nodeClass, nodePool, statefulSet } from '../support/rig-objects.ts';
 import { RealSystem } from '../support/rig-system.ts';
 
 const MARKER = 'planted-marker';
@@ -29,7 +29,7 @@ const container = {
   resources: { requests: { cpu: '100m' } },
 };
 
-function planted(manifest: Manifest): Manifest {
+function planted(manifest: object): object {
   const copy = JSON.parse(JSON.stringify(manifest));
   copy.metadata.annotations = annotations;
   if (copy.apiVersion === 'apps/v1') copy.spec.template.metadata.annotations = annotations;

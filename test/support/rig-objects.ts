@@ -1,5 +1,7 @@
 /** Manifests that a real API server and the simulated one both accept. */
 
+export { nodeClass } from './manifests.ts';
+
 export interface Manifest {
   readonly apiVersion: string;
   readonly kind: string;
@@ -76,22 +78,6 @@ export function readyNode(name: string, allocatable: Requests, labels: object = 
     metadata: { name, labels: { 'kubernetes.io/hostname': name, ...labels } },
     spec,
     status: { capacity: amounts, allocatable: amounts, conditions: [{ type: 'Ready', status: 'True' }] },
-  };
-}
-
-export function nodeClass(name = 'default', spec: object = {}): Manifest {
-  const discovered = [{ tags: { 'karpenter.sh/discovery': 'demo' } }];
-  return {
-    apiVersion: 'karpenter.k8s.aws/v1',
-    kind: 'EC2NodeClass',
-    metadata: { name },
-    spec: {
-      role: 'node',
-      amiSelectorTerms: [{ alias: 'al2023@latest' }],
-      subnetSelectorTerms: discovered,
-      securityGroupSelectorTerms: discovered,
-      ...spec,
-    },
   };
 }
 

@@ -10,11 +10,19 @@ import type { LogLine } from '../../agent/log.ts';
 import { type EmbeddedAws, embeddedAws } from '../../local/aws/embedded.ts';
 import type { Instance } from '../../local/aws/instances.ts';
 import { PatientClient } from '../../local/cluster/client.ts';
-import { controllerOf, isReady, type Node, objectKey, type Pod, pinnedNode } from '../../local/cluster/objects.ts';
+import {
+  controllerOf,
+  isOpen,
+  isReady,
+  type Node,
+  objectKey,
+  type Pod,
+  pinnedNode,
+} from '../../local/cluster/objects.ts';
 import { fakeProvisioner } from '../../local/cluster/provisioner.ts';
 import { fakeKubelets, type KubeletOptions } from '../../local/kubelet/kubelets.ts';
 import { builtInCatalog } from '../../shared/catalog/built-in.ts';
-import { GATE_TAINT, LABEL, TAG } from '../../shared/model/names.ts';
+import { LABEL, TAG } from '../../shared/model/names.ts';
 import { eventually } from './eventually.ts';
 import { type Rig, startRig } from './rig.ts';
 
@@ -63,10 +71,6 @@ async function installChart(rig: Rig, { uplinkSettings }: EmbeddedAws, binding: 
   const path = 'jsonpath={.items[0].spec.template.spec.serviceAccountName}';
   const account = await rig.kubectl('get', 'deployments', '--namespace', AGENT_NAMESPACE, '--output', path);
   return kubeClient(await rig.kubeconfigFor(AGENT_NAMESPACE, account));
-}
-
-export function isOpen(node: Node): boolean {
-  return isReady(node) && !node.spec?.unschedulable && !node.spec?.taints?.some(({ key }) => key === GATE_TAINT.key);
 }
 
 export function isDaemonPod(pod: Pod): boolean {
