@@ -10,8 +10,10 @@ import { taintText, untolerated } from '../rules/taints.ts';
 import type { Group } from '../stages/demand.ts';
 import type { Job, Work } from '../stages/work.ts';
 import type { Budget } from '../supply/budgets.ts';
-import { type Access, fits, type Market, type Offer } from '../supply/market.ts';
-import { type BrokenPool, type PoolModel, poolSource, templateField } from '../supply/pool-model.ts';
+import { type Access, fits, type Market, type Offer, timesFitting } from '../supply/market.ts';
+import type { BrokenPool, PoolModel } from '../supply/pool-model.ts';
+import { poolSource } from '../supply/pool-problems.ts';
+import { templateField } from '../supply/pool-requirements.ts';
 import type { Supply } from '../supply/supply.ts';
 import { Variety, varietyRules } from '../supply/variety.ts';
 import type { Unplaced } from '../types.ts';
@@ -159,16 +161,24 @@ function topologyFinding(ask: Ask, guards: readonly Guard[], offers: readonly Of
   return undefined;
 }
 
+function podsOn({ job, market }: Case, offer: Offer): number {
+  return Math.min(job.left, timesFitting(market.needsOf(job.group), offer));
+}
+
+function blockerOf(the: Case, offer: Offer): Budget | undefined {
+  return the.work.budgets.blocker(offer, podsOn(the, offer));
+}
+
 /** The spare room of a limit is judged by the offer that would take the least of it. */
-function budgetFinding({ job, work, market }: Case, budget: Budget, offers: readonly [Offer, ...Offer[]]): Finding {
-  const blocked = offers.filter((offer) => work.budgets.blocker(offer, 1) === budget);
-  const offer = lowest(blocked, (each) => budget.cost(each, 1)) ?? offers[0];
-  const cost = budget.cost(offer, 1);
-  const needs = market.needsOf(job.group);
-  const perNode = Math.min(
-    ...needs.map((need, dimension) => (need > 0 ? Math.floor((offer.room[dimension] ?? 0) / need) : Infinity)),
+function budgetFinding(the: Case, budget: Budget, offers: readonly [Offer, ...Offer[]]): Finding {
+  const blocked = offers.filter((offer) => blockerOf(the, offer) === budget);
+  const offer = lowest(blocked, (each) => budget.cost(each, podsOn(the, each))) ?? offers[0];
+  const cost = budget.cost(offer, podsOn(the, offer));
+  const { job } = the;
+
+  const amounts = new Set(
+    [Math.ceil(job.left / podsOn(the, offer)), job.left].map((nodes) => nodes * cost - budget.left),
   );
-  const amounts = new Set([Math.ceil(job.left / perNode), job.left].map((nodes) => nodes * cost - budget.left));
   const fixes = [...amounts].flatMap((more) => budget.raise?.(more) ?? []);
   return finding(budget.code, PROGRESS.budget, true, [budget.explain(offer, cost)], fixes);
 }
@@ -200,7 +210,7 @@ function poolFinding(the: Case, pool: PoolModel): Finding {
   const refusal = topologyFinding(ask, guards, holding);
   if (refusal) return refusal;
   const accepted = guards.length > 0 ? holding.filter((offer) => guardedRoom(guards, offer) > 0) : holding;
-  const blockers = accepted.map((offer) => work.budgets.blocker(offer, 1));
+  const blockers = accepted.map((offer) => blockerOf(the, offer));
   const budget = blockers.find((each) => each?.raise) ?? blockers[0];
   if (budget && isFilled(accepted) && !blockers.includes(undefined)) return budgetFinding(the, budget, accepted);
   const text = `pool ${pool.name} could launch a node for it, but not together with the other nodes of this plan`;

@@ -7,17 +7,9 @@ import { matchesAnyTerm, nodeAffinity, requirementsIn } from '../rules/node-affi
 import { volumeZone } from '../rules/volumes.ts';
 import type { Group } from '../stages/demand.ts';
 import type { Offer } from '../supply/market.ts';
-import {
-  fewestThatClash,
-  imageFact,
-  isTypeKey,
-  type PoolModel,
-  poolSource,
-  requirementFact,
-  requirementsOf,
-  subnetSource,
-  templateField,
-} from '../supply/pool-model.ts';
+import type { PoolModel } from '../supply/pool-model.ts';
+import { fewestThatClash, imageFact, poolSource, requirementFact, subnetSource } from '../supply/pool-problems.ts';
+import { isTypeKey, requirementsOf, templateField } from '../supply/pool-requirements.ts';
 import { type Code, type Fact, listOf, requirementText } from './fact.ts';
 import { type Details, type Finding, PROGRESS } from './finding.ts';
 import { addSubnet, changePod, changePool, type Fix } from './fixes.ts';

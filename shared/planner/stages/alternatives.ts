@@ -1,5 +1,5 @@
 import { fits, isExotic, type Offer } from '../supply/market.ts';
-import { isTypeKey } from '../supply/pool-model.ts';
+import { isTypeKey } from '../supply/pool-requirements.ts';
 import { valuesOf } from '../supply/supply.ts';
 import { Variety } from '../supply/variety.ts';
 import { firstAtPrice } from './launch.ts';

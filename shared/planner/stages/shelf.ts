@@ -1,8 +1,8 @@
 import { append, byIdentity, getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import type { Budgets } from '../supply/budgets.ts';
-import { type Access, type Aisle, fits, type Market, type Offer } from '../supply/market.ts';
-import { isTypeKey } from '../supply/pool-model.ts';
+import { type Access, type Aisle, fits, type Market, type Offer, timesFitting } from '../supply/market.ts';
+import { isTypeKey } from '../supply/pool-requirements.ts';
 import { valuesOf } from '../supply/supply.ts';
 import type { Job } from './work.ts';
 
@@ -41,11 +41,8 @@ export class Shelf {
   }
 
   /** No node of this offer could be given more of the round's pods. */
-  mostPodsOn({ room }: Offer): number {
-    return room.reduce((most, amount, dimension) => {
-      const need = this.#smallest[dimension];
-      return need ? Math.min(most, Math.floor(amount / need)) : most;
-    }, this.#pods);
+  mostPodsOn(offer: Offer): number {
+    return Math.min(this.#pods, timesFitting(this.#smallest, offer));
   }
 
   readonly #affordable = byIdentity(

@@ -1,7 +1,8 @@
 import { getOrCreate, sortedEntries, sum } from '../collections.ts';
 import { amountOf, type Code, dollars, type Fact } from '../explain/fact.ts';
 import type { Hold, PlanInput } from '../types.ts';
-import { type PoolModel, poolSource, subnetSource } from './pool-model.ts';
+import type { PoolModel } from './pool-model.ts';
+import { poolSource, subnetSource } from './pool-problems.ts';
 import type { Candidate, Supply } from './supply.ts';
 import { type Usage, usageByPool } from './usage.ts';
 

@@ -11,8 +11,8 @@ import { requirementsIn } from '../rules/node-affinity.ts';
 import { hasDaemonMatching, isPerNode } from '../rules/pod-affinity.ts';
 import { driverOf } from '../rules/volumes.ts';
 import type { Group } from '../stages/demand.ts';
-
-import { isTypeKey, type PoolModel } from './pool-model.ts';
+import type { PoolModel } from './pool-model.ts';
+import { isTypeKey } from './pool-requirements.ts';
 import { Candidate, holds, type NodeModel, type Site, type Supply, valuesOf } from './supply.ts';
 import { withEnoughVariety } from './variety.ts';
 
@@ -59,6 +59,13 @@ export function fits(needs: readonly number[], { room, holdsDaemons }: Offer): b
     if ((needs[dimension] ?? 0) > (room[dimension] ?? 0)) return false;
   }
   return holdsDaemons;
+}
+
+export function timesFitting(needs: readonly number[], { room }: Offer): number {
+  return needs.reduce(
+    (most, need, dimension) => (need > 0 ? Math.min(most, Math.floor((room[dimension] ?? 0) / need)) : most),
+    Infinity,
+  );
 }
 
 export function labelRequirementsOf({ nodeRules, group }: Ask): Requirement[] {

@@ -12,7 +12,8 @@ import { commonLabels, labelsOfType, typeNamed } from '../node-model.ts';
 import { nodeRulesOf, requirementsIn } from '../rules/node-affinity.ts';
 import type { NodeChoice, PlanInput } from '../types.ts';
 import { heaviestOverlaysFirst, overlaidCapacity, overlaidPrice, overlaysOn } from './overlays.ts';
-import { type BrokenPool, isTypeKey, type PoolModel, poolModels } from './pool-model.ts';
+import { type BrokenPool, type PoolModel, poolModels } from './pool-model.ts';
+import { isTypeKey } from './pool-requirements.ts';
 import { type Size, sizesIn, withDeclared } from './sizes.ts';
 
 /** Everything about a node but its type. */

@@ -1,7 +1,7 @@
 import type { Pool, PoolRequirement } from '../../model/pools.ts';
 import type { NodeLike } from '../cluster/node.ts';
 import { byIdentity, sum } from '../collections.ts';
-import { isTypeKey } from './pool-model.ts';
+import { isTypeKey } from './pool-requirements.ts';
 
 type Labelled = Pick<NodeLike, 'label'>;
 

@@ -293,6 +293,13 @@ test('a nearly full subnet is passed over, and its addresses are never overdrawn
   expect(verdictOf(short)).toMatchObject({ code: 'subnet-addresses', state: 'waiting' });
 });
 
+test('a subnet with addresses for a node but not for its pods is named', () => {
+  const classStatus = new Map([['default', { subnets: [{ id: 'subnet-a', zone: A, freeAddresses: 25 }] }]]);
+  expect(verdictOf(plan(inputOf([poolOf('m5.large'), app('web', 25, '10m')], { classStatus }))).code).toBe(
+    'subnet-addresses',
+  );
+});
+
 test('40,000 pods get their nodes in one plan, whose size follows the nodes and shapes', () => {
   const apps = Array.from({ length: 4 }, (_, index) =>
     app(`web${index}`, 10_000, `${200 + 100 * index}m`, preferred('podAntiAffinity', near(`web${index}`, LABEL.zone))),
