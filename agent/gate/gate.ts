@@ -27,7 +27,7 @@ import {
   orderPatch,
   unaidedOrder,
 } from './node-patches.ts';
-import { isPatient, type Passage, review } from './passage.ts';
+import { isPatient, mayOpenAtMs, type Passage, review } from './passage.ts';
 import { type Assignment, type PreparedNode, place, withAssignments } from './placement.ts';
 
 export interface GateOptions {
@@ -59,8 +59,6 @@ interface Entry {
 }
 
 const JOB_PATIENCE_MS = 3 * MINUTE_MS;
-/** The scheduler's cache must hold our binds before the node opens, or it gives their room away. */
-const SETTLE_MS = SECOND_MS;
 /** After the scheduler's longest backoff with no news, nothing more is about to move. */
 const QUIET_MS = 15 * SECOND_MS;
 const TICK_MS = SECOND_MS;
@@ -74,6 +72,7 @@ export class Gate {
   readonly #entries = new Map<string, Entry>();
   #gapMs = SHORTEST_GAP_MS;
   #progressAtMs = 0;
+  #lastBindMs = 0;
 
   constructor(options: GateOptions) {
     this.#options = options;
@@ -111,6 +110,7 @@ export class Gate {
     const entry = this.#entries.get(change.value.nodeName);
     if (!entry || (previous as Pod | undefined)?.nodeName !== undefined) return;
     entry.lastBindMs = Date.now();
+    this.#lastBindMs = Date.now();
     this.#progressAtMs = Date.now();
   }
 
@@ -133,7 +133,7 @@ export class Gate {
     const nodes = [...this.#entries].flatMap(([name, entry]): PreparedNode[] => {
       const job = this.#prepare(seen, name, entry, nowMs);
       if (!job) return [];
-      const settledAtMs = entry.lastBindMs + SETTLE_MS;
+      const settledAtMs = mayOpenAtMs(entry.lastBindMs, this.#lastBindMs);
       if (settledAtMs > nowMs) this.#alarm.ringBy(settledAtMs);
       const settled = settledAtMs <= nowMs && !unconfirmed.has(name);
       const patient = isPatient(entry.passage.preparedAtMs ?? nowMs, entry.lastBindMs, nowMs);

@@ -10,6 +10,8 @@ const DAEMON_PATIENCE_MS = 55 * SECOND_MS;
 const COMPLAIN_AFTER_MS = 2 * MINUTE_MS;
 /** A broken node stays gated past the control plane's deadline, so that the node is blamed and not its pods. */
 const EXPIRY_MS = STAGE_DEADLINE_SECONDS.opened * SECOND_MS + 5 * MINUTE_MS;
+const SETTLE_MS = SECOND_MS;
+const LONGEST_STORM_WAIT_MS = 30 * SECOND_MS;
 const HOLD_MS = 90 * SECOND_MS;
 const LONGEST_HOLD_MS = 5 * MINUTE_MS;
 
@@ -86,4 +88,12 @@ export function review(
 /** A node waits for pods that cannot be placed yet only while some keep arriving, and never for long. */
 export function isPatient(preparedAtMs: number, lastBindMs: number, nowMs: number): boolean {
   return nowMs - Math.max(preparedAtMs, lastBindMs) < HOLD_MS && nowMs - preparedAtMs < LONGEST_HOLD_MS;
+}
+
+/**
+ * The scheduler's cache must hold our binds before the node opens, or it gives their room away and the kubelet rejects
+ * a pod. That cache falls behind while binds pour in, so a node also waits for those on other nodes to end.
+ */
+export function mayOpenAtMs(lastBindHereMs: number, lastBindAnywhereMs: number): number {
+  return Math.min(Math.max(lastBindHereMs, lastBindAnywhereMs), lastBindHereMs + LONGEST_STORM_WAIT_MS) + SETTLE_MS;
 }
