@@ -3,6 +3,7 @@ import type { Pod } from '../model/pods.ts';
 import { bump, getOrCreate, sum } from '../planner/collections.ts';
 import { resourceRates } from '../planner/packing/rates.ts';
 import { Market, type Offer } from '../planner/supply/market.ts';
+import { labelSets } from '../planner/supply/open-labels.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import type { PlanInput } from '../planner/types.ts';
 import { isMovable } from './displace.ts';
@@ -29,7 +30,9 @@ export function evictionWeight(view: ClusterView, pod: Pod): number {
 export function offersOf(input: PlanInput, pool: string, dimensions: readonly string[]): Offer[] {
   const supply = new Supply(input);
   const models = supply.working.filter(({ name }) => name === pool);
-  return new Market(supply, models, [], dimensions).offers.filter(({ holdsDaemons }) => holdsDaemons);
+  return new Market(supply, models, dimensions, ({ openLabels }) => labelSets(openLabels)).offers.filter(
+    ({ holdsDaemons }) => holdsDaemons,
+  );
 }
 
 /** Dollars an hour for one pod of each shape, if the pool's pods could be poured into its best-value nodes. */

@@ -1,12 +1,12 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import { PatientClient } from '../../local/cluster/client.ts';
-import { isActive, isReady, type Pod } from '../../local/cluster/objects.ts';
+import { isActive, isOpen, isReady, type Pod } from '../../local/cluster/objects.ts';
 import { LABEL } from '../../shared/model/names.ts';
 import { bump } from '../../shared/planner/collections.ts';
 import { eventually } from '../support/eventually.ts';
 import { daemonSet, deployment, disruptionBudget, nodeClass, nodePool, podSpec } from '../support/rig-objects.ts';
-import { inPool, isOpen, RealSystem } from '../support/rig-system.ts';
+import { inPool, RealSystem } from '../support/rig-system.ts';
 
 const PATIENCE_MS = 150_000;
 

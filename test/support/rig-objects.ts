@@ -80,7 +80,7 @@ export function readyNode(name: string, allocatable: Requests, labels: object = 
 }
 
 export function nodeClass(name = 'default', spec: object = {}): Manifest {
-  const discovered = [{ tags: { 'karpenter.sh/discovery': 'demo' } }];
+  const discovery = [{ tags: { 'karpenter.sh/discovery': 'test' } }];
   return {
     apiVersion: 'karpenter.k8s.aws/v1',
     kind: 'EC2NodeClass',
@@ -88,11 +88,34 @@ export function nodeClass(name = 'default', spec: object = {}): Manifest {
     spec: {
       role: 'node',
       amiSelectorTerms: [{ alias: 'al2023@latest' }],
-      subnetSelectorTerms: discovered,
-      securityGroupSelectorTerms: discovered,
+      subnetSelectorTerms: discovery,
+      securityGroupSelectorTerms: discovery,
       ...spec,
     },
   };
+}
+
+export function poolWith(
+  name: string,
+  allows: Record<string, readonly string[]>,
+  template: object,
+  spec: object = {},
+): Manifest {
+  const requirements = Object.entries({
+    'karpenter.sh/capacity-type': ['on-demand'],
+    'topology.kubernetes.io/zone': ['us-east-1a', 'us-east-1b', 'us-east-1c'],
+    ...allows,
+  }).map(([key, values]) => ({ key, operator: 'In', values }));
+  return {
+    apiVersion: 'karpenter.sh/v1',
+    kind: 'NodePool',
+    metadata: { name },
+    spec: { template: { spec: { nodeClassRef: classRef('default'), requirements, ...template } }, ...spec },
+  };
+}
+
+function classRef(name: string): object {
+  return { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name };
 }
 
 export interface PoolOptions {
@@ -102,19 +125,12 @@ export interface PoolOptions {
 }
 
 export function nodePool(name: string, options: PoolOptions = {}): Manifest {
-  const { families = ['c6a', 'm6a', 'r6a'], className = 'default', startupTaints } = options;
-  const requirements = Object.entries({
-    'karpenter.sh/capacity-type': ['on-demand'],
-    'karpenter.k8s.aws/instance-family': families,
-    'topology.kubernetes.io/zone': ['us-east-1a', 'us-east-1b', 'us-east-1c'],
-  }).map(([key, values]) => ({ key, operator: 'In', values }));
-  const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: className };
-  return {
-    apiVersion: 'karpenter.sh/v1',
-    kind: 'NodePool',
-    metadata: { name },
-    spec: { template: { spec: { nodeClassRef, requirements, startupTaints } } },
-  };
+  const { families = ['c6a', 'm6a', 'r6a'], className = 'default', startupTaints = [] } = options;
+  return poolWith(
+    name,
+    { 'karpenter.k8s.aws/instance-family': families },
+    { nodeClassRef: classRef(className), startupTaints },
+  );
 }
 
 /** Over the pods with the label `app: APP`. */
