@@ -1,6 +1,6 @@
 import { randomInt } from 'node:crypto';
 import { installMissingCrds } from '../agent/crds.ts';
-import type { KubeApi } from '../agent/kube/api.ts';
+import { type KubeApi, unless } from '../agent/kube/api.ts';
 import { RESOURCES } from '../agent/kube/resources.ts';
 import { type LogLine, messageOf } from '../agent/log.ts';
 import type { DeadLetter } from '../functions/schedule/ports.ts';
@@ -42,7 +42,10 @@ export async function realNodes(kube: KubeApi): Promise<string[]> {
 /** The embedded EC2 lives only as long as the process, so its nodes must not outlast it. */
 async function removeFakeNodes({ kube, note }: LiveOptions): Promise<void> {
   const fakes = (await listAll<Node>(kube, RESOURCES.nodes)).items.filter(isFake);
-  for (const node of fakes) await kube.delete(refTo(RESOURCES.nodes, node));
+  for (const ref of fakes.map((node) => refTo(RESOURCES.nodes, node))) {
+    await kube.patch(ref, { metadata: { finalizers: null } }).catch(unless(404));
+    await kube.delete(ref).catch(unless(404));
+  }
   if (fakes.length > 0) note({ source: 'local', level: 'info', message: 'removed fake nodes', count: fakes.length });
 }
 
