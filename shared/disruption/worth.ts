@@ -7,11 +7,13 @@ import { labelSets } from '../planner/supply/open-labels.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import type { PlanInput } from '../planner/types.ts';
 import { isMovable } from './displace.ts';
-import { type Member, membersOf, priceOfNode } from './fleet.ts';
+import { type Member, membersOf, offeringOf, priceOfNode } from './fleet.ts';
 import type { DisruptionInput } from './types.ts';
 
-/** To drain a node of ordinary pods must save this share of its price, and this many dollars an hour for each pod. */
+/** An ordinary eviction must save this share of what a pod costs, and this many dollars an hour besides. */
 const TOLL = { share: 0.05, perPod: 0.00005 };
+/** A small pod's eviction disturbs about as much as a large one's, so the rest of that cost is the pool's mean. */
+const OWN_NODE_SHARE = 0.25;
 /** Pods that a move placed this recently cost this many times as much to move again. */
 const REFILLED = { forMs: 3_600_000, times: 5 };
 /** A Job's pod loses the work that it has done. */
@@ -75,6 +77,16 @@ export interface Appraisals {
   readonly poolPrice: number;
 }
 
+function pricePerPod(nodes: readonly Pick<Appraisal, 'price' | 'pods'>[]): number {
+  return (
+    sum(nodes, ({ price }) => price) /
+    Math.max(
+      1,
+      sum(nodes, ({ pods }) => pods),
+    )
+  );
+}
+
 export function appraise(input: DisruptionInput, pool: string): Appraisals {
   const { view, nowMs } = input;
   const worthOf = worthByShape(input, pool);
@@ -87,9 +99,16 @@ export function appraise(input: DisruptionInput, pool: string): Appraisals {
   const balanced = view.pool.get(pool)?.disruption.consolidation === 'Balanced';
   const poolPrice = sum(loads, ({ price }) => price);
   const balance = balanced ? (BALANCE * poolPrice) / sum(loads, ({ weight }) => 1 + weight) : 0;
+  const means = new Map<string, number>();
+  const kindOf = ({ node }: Member): string => offeringOf(node).capacityType;
+  const meanBeside = (member: Member): number =>
+    getOrCreate(means, kindOf(member), () =>
+      pricePerPod(loads.filter((load) => load.pods > 0 && kindOf(load) === kindOf(member))),
+    );
   const appraisals = loads.map(({ weight, ...load }): Appraisal => {
     const refilled = nowMs - (load.history.refilledAtMs ?? -Infinity) < REFILLED.forMs;
-    const toll = weight * ((TOLL.share * load.price) / Math.max(1, load.pods) + TOLL.perPod);
+    const podPrice = OWN_NODE_SHARE * pricePerPod([load]) + (1 - OWN_NODE_SHARE) * meanBeside(load);
+    const toll = weight * (TOLL.share * podPrice + TOLL.perPod);
     return { ...load, toll: Math.max(refilled ? toll * REFILLED.times : toll, balance * (1 + weight)) };
   });
   return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf, poolPrice };

@@ -98,6 +98,15 @@ describe('moves', () => {
     expect(retired(input)).toEqual(['n4']);
   });
 
+  test('evict one large pod for a saving that is not worth many small ones', () => {
+    const deal = overlay('deal', { requirements: [oneOf(LABEL.instanceType, 'm5a.xlarge')], price: '0.175' });
+    const input = fleet(
+      [poolOf('m5.xlarge', 'm5a.xlarge'), deal, app('small', 38, '100m'), app('large', 1, '3800m')],
+      [{ pods: { small: 38 } }, { pods: { large: 1 } }],
+    );
+    expect(retired(input)).toEqual(['n1']);
+  });
+
   test('evict the pods with the lower deletion cost', () => {
     const input = fleet([poolOf('m5.xlarge'), app('web', 2)], times(2, { pods: { web: 1 } }));
     expect(retired(withPod(input, 'web-0', { deletionCost: 100 }))).toEqual(['n1']);

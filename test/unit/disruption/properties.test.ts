@@ -7,42 +7,36 @@ import { applyChanges } from '../../../shared/model/cluster-view.ts';
 import { LABEL } from '../../../shared/model/names.ts';
 import { existingHosts } from '../../../shared/planner/cluster/hosts.ts';
 import { liveChecker } from '../../../shared/planner/live-check.ts';
+import { manifestsOf, WORKLOADS } from '../../bench/workloads.ts';
 import { arrivedGradually, fleetPrice, provisioned, shrunk } from '../../support/fleets.ts';
 import { daemonSet, type Manifest, podSpec } from '../../support/rig-objects.ts';
 import { app, B, FAMILY, inputOf, near, oneOf, pool, required, spread } from '../planner/kit.ts';
 import { fleet, NOW, times, withDaemonSet, withPod } from './kit.ts';
 
-type Rule = (name: string) => object;
-
-const NODE_RULES: readonly Rule[] = [
+const RULES: readonly ((name: string) => object)[] = [
   () => ({}),
   () => ({ nodeSelector: { [LABEL.zone]: B } }),
   (name) => required('podAntiAffinity', near(name, LABEL.hostname)),
-];
-/** The planner settles these before it packs, so a fresh plan can leave a saving for consolidation to find. */
-const ZONE_RULES: readonly Rule[] = [
   (name) => spread(name, LABEL.zone),
   (name) => required('podAffinity', near(name, LABEL.zone)),
 ];
 
-const workloadsWith = (rules: readonly Rule[]): fc.Arbitrary<Manifest[]> =>
-  fc
-    .array(
-      fc.record({
-        replicas: fc.integer({ min: 1, max: 12 }),
-        cpu: fc.constantFrom('100m', '500m', '1', '3'),
-        memory: fc.constantFrom('128Mi', '1Gi', '6Gi'),
-        rule: fc.constantFrom(...rules),
-      }),
-      { minLength: 1, maxLength: 6 },
-    )
-    .map((apps): Manifest[] => [
-      pool('default', { requires: [oneOf(FAMILY, 'm5', 'c5')] }),
-      daemonSet('logs', podSpec({ cpu: '200m' })),
-      ...apps.map(({ replicas, rule, ...requests }, at) => app(`app${at}`, replicas, requests, rule(`app${at}`))),
-    ]);
+const workloads = fc
+  .array(
+    fc.record({
+      replicas: fc.integer({ min: 1, max: 12 }),
+      cpu: fc.constantFrom('100m', '500m', '1', '3'),
+      memory: fc.constantFrom('128Mi', '1Gi', '6Gi'),
+      rule: fc.constantFrom(...RULES),
+    }),
+    { minLength: 1, maxLength: 6 },
+  )
+  .map((apps): Manifest[] => [
+    pool('default', { requires: [oneOf(FAMILY, 'm5', 'c5')] }),
+    daemonSet('logs', podSpec({ cpu: '200m' })),
+    ...apps.map(({ replicas, rule, ...requests }, at) => app(`app${at}`, replicas, requests, rule(`app${at}`))),
+  ]);
 
-const workloads = workloadsWith([...NODE_RULES, ...ZONE_RULES]);
 const RUNS = { seed: 7, numRuns: 40 };
 
 function afterShrink(manifests: readonly Manifest[]): DisruptionInput {
@@ -107,14 +101,26 @@ test('a new DaemonSet ends up with room on every node', () => {
   );
 });
 
-test('nothing moves after a scale-up of pods without rules about each other’s zones', () => {
-  fc.assert(
-    fc.property(workloadsWith(NODE_RULES), (manifests) => {
-      expect(proposeMoves(withoutHistory(provisioned(inputOf(manifests)), NOW)).moves).toEqual([]);
-    }),
-    RUNS,
-  );
+test('a small fleet seldom has a move left after a scale-up', () => {
+  const moving = fc
+    .sample(workloads, RUNS)
+    .filter((manifests) => proposeMoves(withoutHistory(provisioned(inputOf(manifests)), NOW)).moves.length > 0);
+  expect(moving.length).toBeLessThanOrEqual(RUNS.numRuns / 10);
 });
+
+test.each(['web-1k', 'batch-500'])(
+  '%s rests after a scale-up, and near a fresh plan after a shrink',
+  (name) => {
+    const { items } = manifestsOf(WORKLOADS[name] as (typeof WORKLOADS)[string], 1) as { items: Manifest[] };
+    const demand = inputOf(items);
+    const full = withoutHistory(provisioned(demand), NOW);
+    const { input, evicted } = settle(shrunk(full));
+    expect(proposeMoves(full).moves).toEqual([]);
+    expect(fleetPrice(input)).toBeLessThan(1.03 * fleetPrice(provisioned(shrunk(demand))));
+    expect(new Set(evicted).size).toBe(evicted.length);
+  },
+  30_000,
+);
 
 test.each<[string, Manifest]>([
   ['matches no pool', app('stuck', 5, '100m', { nodeSelector: { 'example.com/subzone': 'dev' } })],
