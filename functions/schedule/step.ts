@@ -1,5 +1,5 @@
 import { acknowledgement } from '../../shared/ledger/commands.ts';
-import { decide } from '../../shared/ledger/decide.ts';
+import { type Decisions, decide } from '../../shared/ledger/decide.ts';
 import { dueEffects, effectsSent } from '../../shared/ledger/effects.ts';
 import type { LedgerEvent } from '../../shared/ledger/events.ts';
 import { fold } from '../../shared/ledger/evolve.ts';
@@ -28,14 +28,13 @@ export interface SchedulerParts {
 
 export interface StepResult {
   readonly events: readonly LedgerEvent[];
-  readonly measures: Measures;
+  readonly measures: Measures & { readonly FailedDecisions: number };
   /** Real time spent deciding, planning included. */
   readonly decideMs: number;
 }
 
-interface Outcome {
+interface Outcome extends Decisions {
   readonly state: Ledger;
-  readonly events: readonly LedgerEvent[];
   readonly decideMs: number;
 }
 
@@ -48,8 +47,9 @@ function respond(loaded: Ledger, messages: readonly InboxMessage[], context: Con
   };
   const facts = messages.flatMap((message) => record(receive(state, message, context)));
   const startedMs = performance.now();
-  const decisions = record(decide(state, context));
-  return { state, events: [...facts, ...decisions], decideMs: performance.now() - startedMs };
+  const { events, fault } = decide(state, context);
+  record(events);
+  return { state, events: [...facts, ...events], fault, decideMs: performance.now() - startedMs };
 }
 
 async function commit(store: LedgerStore, messages: readonly InboxMessage[], context: Context): Promise<Outcome> {
@@ -68,17 +68,18 @@ export function scheduler(parts: SchedulerParts): (messages: readonly InboxMessa
     if (!catalog) {
       // Nothing has been launched without a catalog, and the agent sends its batches until they are acknowledged.
       parts.warn('Waiting for the first catalog of instance types', {});
-      return { events: [], decideMs: 0, measures: measure(await store.load(), parts.now()) };
+      return { events: [], decideMs: 0, measures: { ...measure(await store.load(), parts.now()), FailedDecisions: 0 } };
     }
     const nowMs = parts.now();
     const context = { cluster: parts.cluster, nowMs, catalog, clusterLimits: parts.clusterLimits };
-    const { state, events, decideMs } = await commit(store, messages, context);
+    const { state, events, decideMs, fault } = await commit(store, messages, context);
+    if (fault) parts.warn('Deciding failed, and is tried again at the next step', fault);
     const acknowledgements = messages.some(({ type }) => type === 'Facts') ? [acknowledgement(state, nowMs)] : [];
     const sent = await perform(parts, dueEffects(state, context), acknowledgements, nowMs);
     // Losing this append only means that the effects are sent once more.
     const receipt = { atMs: nowMs, events: effectsSent(sent) };
     await store.append(receipt, fold(state, receipt));
     await store.snapshotIfDue().catch((error: unknown) => parts.warn('A snapshot could not be saved', { error }));
-    return { events, decideMs, measures: measure(state, nowMs) };
+    return { events, decideMs, measures: { ...measure(state, nowMs), FailedDecisions: fault ? 1 : 0 } };
   };
 }

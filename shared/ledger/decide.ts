@@ -6,9 +6,10 @@ import { liftHolds } from './holds.ts';
 import { retireDeletedNodes } from './interruptions.ts';
 import { abandonDeletedNodes, abandonFailedNodes, followNewNodes } from './joining.ts';
 import { retrySilentLaunches } from './launches.ts';
+import { endMoves } from './move-endings.ts';
 import { judgeOpenedNodes } from './outcomes.ts';
 import { provision } from './provision.ts';
-import { endMoves, followRetirements } from './retirements.ts';
+import { followRetirements } from './retirements.ts';
 import type { Context, Ledger } from './state.ts';
 import { clearSuspects } from './suspects.ts';
 import { isCurrent } from './sync.ts';
@@ -30,12 +31,25 @@ const STAGES: readonly ((state: Ledger, context: Context) => LedgerEvent[])[] = 
   provision,
 ];
 
-export function decide(state: Ledger, context: Context): LedgerEvent[] {
-  if (!isCurrent(state.sync, context.nowMs)) return [];
+export interface Decisions {
+  readonly events: LedgerEvent[];
+  /** What a stage threw. Those after it rely on it and did not run, and those before it stand. */
+  readonly fault?: { readonly error: unknown };
+}
+
+/** It never throws, or a bug would also keep out the facts that could end its cause. */
+export function decide(state: Ledger, context: Context): Decisions {
+  if (!isCurrent(state.sync, context.nowMs)) return { events: [] };
   let current = state;
-  return STAGES.flatMap((stage) => {
-    const events = stage(current, context);
-    current = fold(current, { atMs: context.nowMs, events });
-    return events;
-  });
+  const decided: LedgerEvent[][] = [];
+  try {
+    for (const stage of STAGES) {
+      const events = stage(current, context);
+      current = fold(current, { atMs: context.nowMs, events });
+      decided.push(events);
+    }
+    return { events: decided.flat() };
+  } catch (error) {
+    return { events: decided.flat(), fault: { error } };
+  }
 }

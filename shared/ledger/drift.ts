@@ -8,6 +8,10 @@ import type { Pool } from '../model/pools.ts';
 import { whileUnchanged } from '../planner/collections.ts';
 import { classStatusOf } from './classes.ts';
 import type { Instance, Ledger } from './state.ts';
+import { MINUTE_MS } from './time.ts';
+
+/** A launch looks images up itself, so it may boot a newer one than a lookup reported up to this much later. */
+const IMAGE_LOOKUP_LAG_MS = 2 * MINUTE_MS;
 
 /**
  * The fields that shape a node and cannot be read back from it. Adding one changes every hash and so replaces every
@@ -47,7 +51,9 @@ export function driftOf(state: Ledger, node: Node, { origin }: Instance): string
   if (broken) return `its label ${broken.key} no longer meets the requirements of pool ${name}`;
   if (!origin) return undefined;
   if (origin.template !== templateOf(state.view, name)) return `pool ${name} or class ${pool.nodeClass} has changed`;
-  if (origin.imageId && status.images?.length && !status.images.includes(origin.imageId)) {
+  const resolvedAtMs = state.classes.get(pool.nodeClass)?.resolved?.atMs ?? 0;
+  const isKnownBetter = resolvedAtMs - (origin.launchedAtMs ?? 0) > IMAGE_LOOKUP_LAG_MS;
+  if (isKnownBetter && origin.imageId && status.images?.length && !status.images.includes(origin.imageId)) {
     return `class ${pool.nodeClass} no longer selects its image ${origin.imageId}`;
   }
   const isSelected = status.subnets.some(({ id }) => id === origin.subnetId);

@@ -59,6 +59,7 @@ export type MoveEvent =
   | { type: 'MoveDeclined'; reason: RetireReason; nodeNames: string[]; objection: string }
   | { type: 'MoveEnded'; moveId: string }
   | { type: 'DrainOrdered'; instanceId: string; expected: Reservation[]; forceAtMs?: number }
+  | { type: 'DrainHalted'; instanceId: string }
   | { type: 'NodeDrained'; instanceId: string }
   | { type: 'NodeReleased'; instanceId: string; cause: string; shunning?: Shunning }
   | { type: 'InstanceTerminated'; instanceId: string }

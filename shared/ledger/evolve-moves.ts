@@ -3,6 +3,7 @@ import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import { contentHash } from '../model/hash.ts';
 import type { EventOf, MoveEvent } from './events.ts';
 import type { Retiring } from './move-state.ts';
+import { nodeNameOf } from './node-names.ts';
 import type { Ledger } from './state.ts';
 import { HOUR_MS } from './time.ts';
 
@@ -40,12 +41,15 @@ function stepped(state: Ledger, instanceId: string, change: Partial<Retiring>, a
 }
 
 export function instanceGone(state: Ledger, instanceId: string, atMs: number): Ledger {
+  const forgotten = state.goneAtMs
+    .toSeq()
+    .filter((goneAtMs, id) => atMs - goneAtMs >= HOUR_MS && nodeNameOf(state.view, id) === undefined);
   return {
     ...state,
     instances: state.instances.delete(instanceId),
     retiring: state.retiring.delete(instanceId),
     shunned: state.shunned.delete(instanceId),
-    goneAtMs: state.goneAtMs.filter((goneAtMs) => atMs - goneAtMs < HOUR_MS).set(instanceId, atMs),
+    goneAtMs: state.goneAtMs.deleteAll(forgotten.keys()).set(instanceId, atMs),
   };
 }
 
@@ -58,6 +62,15 @@ function moveStarted(state: Ledger, { moveId, move, nodes }: EventOf<'MoveStarte
     ...state,
     moves: state.moves.set(moveId, { ...move, progressAtMs: atMs, hasEvicted: false }),
     retiring: state.retiring.merge(records),
+  };
+}
+
+/** Its move goes on as an ordinary one, so that it is never judged twice. */
+function canaryJudged(state: Ledger, { key, rollout }: EventOf<'CanaryJudged'>, atMs: number): Ledger {
+  return {
+    ...state,
+    moves: state.moves.map((move) => (move.canaryOf?.key === key ? { ...move, canaryOf: undefined } : move)),
+    rollouts: state.rollouts.set(key, { ...rollout, atMs }),
   };
 }
 
@@ -75,9 +88,11 @@ export function evolveMove(state: Ledger, event: MoveEvent, atMs: number): Ledge
       return stepped(
         state,
         event.instanceId,
-        { step: 'drain', expected: event.expected, forceAtMs: event.forceAtMs },
+        { step: 'drain', expected: event.expected, forceAtMs: event.forceAtMs, halted: undefined },
         atMs,
       );
+    case 'DrainHalted':
+      return stepped(state, event.instanceId, { halted: true }, atMs);
     case 'NodeDrained':
       return stepped(state, event.instanceId, { step: 'terminate' }, atMs);
     case 'NodeReleased': {
@@ -89,7 +104,7 @@ export function evolveMove(state: Ledger, event: MoveEvent, atMs: number): Ledge
     case 'InstanceAdopted':
       return { ...state, instances: state.instances.set(event.instanceId, event.instance) };
     case 'CanaryJudged':
-      return { ...state, rollouts: state.rollouts.set(event.key, { ...event.rollout, atMs }) };
+      return canaryJudged(state, event, atMs);
     case 'PauseSet':
       return { ...state, pauses: state.pauses.set(event.pool, { pause: event.pause, atMs: event.askedAtMs }) };
     case 'RetireWaiting':

@@ -55,7 +55,7 @@ export function fleetAnswered(state: Ledger, { launchId, nodes }: EventOf<'Fleet
       withNode(
         advanced(before, node.id, { ...node, phase: 'launched', alternatives: [] }, atMs),
         node.id,
-        ({ origin }) => ({ origin: { ...origin, imageId } }),
+        ({ origin }) => ({ origin: { ...origin, imageId, launchedAtMs: atMs } }),
       ),
     { ...state, launches: state.launches.delete(launchId), newNodes: state.newNodes.deleteAll(unfilled) },
   );

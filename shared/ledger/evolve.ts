@@ -14,11 +14,19 @@ const SETUP_KINDS = ['pool', 'nodeClass', 'overlay', 'daemonSet', 'claim', 'volu
 const SENT_MEMORY_MS = 10 * MINUTE_MS;
 const LETTER_QUIET_MS = HOUR_MS;
 
+/** The tables whose keys begin with a pool's name. */
+function forgettingDeletedPools(state: Ledger, { pool }: Ledger['view']): Partial<Ledger> {
+  if (pool === state.view.pool) return {};
+  const isKept = (_: unknown, key: string): boolean => pool.has(key.split('/')[0] ?? '');
+  return { openedAtMs: state.openedAtMs.filter(isKept), rollouts: state.rollouts.filter(isKept) };
+}
+
 function batchReceived(state: Ledger, { batch }: EventOf<'BatchReceived'>, atMs: number): Ledger {
   const { sync, view } = applyBatch(state, batch);
   const setupChanged = SETUP_KINDS.some((kind) => view[kind] !== state.view[kind]);
   return {
     ...state,
+    ...forgettingDeletedPools(state, view),
     sync,
     view,
     stream: afterChanges(state.stream, state.view, batch.changes, atMs),

@@ -1,24 +1,18 @@
-import { movablePods } from '../disruption/displace.ts';
+import { budgetOf } from '../disruption/budgets.ts';
 import { offeringOf, poolOf } from '../disruption/fleet.ts';
-import type { RetireReason } from '../model/disruption.ts';
-import { contentHash } from '../model/hash.ts';
+import { blockersOf } from '../disruption/guards.ts';
 import { LABEL } from '../model/names.ts';
 import type { InterruptionKind } from '../protocol/retire.ts';
-import { drainOrder } from './drains.ts';
+import { DELETION, type Departure, retireAlone } from './departures.ts';
+import { disruptionInput } from './disruption-input.ts';
 import type { LedgerEvent } from './events.ts';
 import { holdAfterReclaim } from './holds.ts';
-import { mayHoldWorkloads } from './joining.ts';
-import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
+import { blameBoot } from './joining.ts';
+import { guardedAs } from './move-state.ts';
+import { nodeNameOf } from './node-names.ts';
+import { type Context, hasReached, inOrder, type Ledger, type NewNode } from './state.ts';
+import { isCurrent } from './sync.ts';
 import { SECOND_MS } from './time.ts';
-
-interface Departure {
-  readonly reason: RetireReason;
-  readonly why: string;
-  /** The drain begins now, without waiting for room. */
-  readonly atOnce: boolean;
-  readonly doomed: boolean;
-  readonly forceAfterMs?: number;
-}
 
 const interrupted = { reason: 'Interrupted', doomed: true } as const;
 
@@ -29,61 +23,61 @@ const DEPARTURES: Readonly<Record<Exclude<InterruptionKind, 'terminated'>, Depar
   'scheduled-change': { ...interrupted, why: 'AWS has scheduled it for maintenance', atOnce: false },
   rebalance: { ...interrupted, why: 'EC2 is likely to reclaim it', atOnce: false, doomed: false },
 };
-const DELETION: Departure = { reason: 'Deleted', why: 'its Node was deleted', atOnce: true, doomed: true };
 
 function newNodeOf({ newNodes }: Ledger, instanceId: string): NewNode | undefined {
   return newNodes.find((node) => node.instanceId === instanceId);
 }
 
-/** It joins no other move: one that it was part of goes on without it. */
-function retire(
-  state: Ledger,
-  instanceId: string,
-  nodeName: string,
-  departure: Departure,
-  nowMs: number,
-): LedgerEvent[] {
-  const { reason, why, atOnce, doomed, forceAfterMs } = departure;
-  const node = state.view.node.get(nodeName);
-  const current = state.retiring.get(instanceId);
-  const isUnderWay =
-    current?.doomed &&
-    (!atOnce || current.step === 'drain') &&
-    !(forceAfterMs !== undefined && current.forceAtMs === undefined);
-  if (!node || current?.step === 'terminate' || isUnderWay || (current && !doomed && !current.only)) return [];
-  const moveId = `move-${contentHash([instanceId, nowMs, why])}`;
-  const leaver = { instanceId, nodeName, pool: poolOf(node), doomed, expected: movablePods(state.view, nodeName) };
-  const started: LedgerEvent = { type: 'MoveStarted', moveId, move: { reason, why }, nodes: [leaver] };
-  return atOnce ? [started, drainOrder(state, instanceId, { ...leaver, reason }, nowMs, forceAfterMs)] : [started];
+/** One that ends by itself before it opens, as with a disk that it may not decrypt, would be launched without end. */
+function endedEarly(state: Ledger, node: NewNode, instanceId: string, how: string, nowMs: number): LedgerEvent[] {
+  const reason = `${node.instanceType} ${instanceId} in ${node.zone} was ${how}`;
+  const blame = hasReached(node, 'holding') ? [] : blameBoot(state, node, `${reason} before it was ready`, nowMs);
+  return [{ type: 'InstanceAbandoned', nodeId: node.id, instanceId, reason }, ...blame];
 }
 
+/** The view may lag a gate that has opened, so whatever has a Node is drained. */
 function depart(state: Ledger, instanceId: string, departure: Departure, nowMs: number): LedgerEvent[] {
-  const known = state.instances.get(instanceId);
-  if (known) return retire(state, instanceId, known.nodeName, departure, nowMs);
-  const { id: nodeId, nodeName, phase } = newNodeOf(state, instanceId) ?? {};
-  if (nodeId === undefined) return [];
-  if (nodeName !== undefined && (phase !== 'registered' || mayHoldWorkloads(state.view, nodeName))) {
-    return [{ type: 'NodeSettled', nodeId }, ...retire(state, instanceId, nodeName, departure, nowMs)];
+  if (state.instances.has(instanceId)) return retireAlone(state, instanceId, departure, nowMs);
+  const node = newNodeOf(state, instanceId);
+  if (!node || !departure.doomed) return [];
+  if (node.nodeName !== undefined) {
+    return [{ type: 'NodeSettled', nodeId: node.id }, ...retireAlone(state, instanceId, departure, nowMs)];
   }
-  return departure.atOnce ? [{ type: 'InstanceAbandoned', nodeId, instanceId, reason: departure.why }] : [];
+  return [{ type: 'InstanceAbandoned', nodeId: node.id, instanceId, reason: departure.why }];
 }
 
 function avoidOffering(state: Ledger, instanceId: string, nowMs: number): LedgerEvent[] {
-  const node = state.view.node.get(state.instances.get(instanceId)?.nodeName ?? '');
+  const node = state.view.node.get(nodeNameOf(state.view, instanceId) ?? '');
   const offering = node ? offeringOf(node) : newNodeOf(state, instanceId);
   return offering ? holdAfterReclaim(state, offering, nowMs) : [];
 }
 
+/** Advice is not worth a replacement for a node that may not be drained. */
+function mayTakeAdvice(state: Ledger, instanceId: string, context: Context): boolean {
+  const nodeName = nodeNameOf(state.view, instanceId) ?? '';
+  const node = state.view.node.get(nodeName);
+  if (!node) return false;
+  const [input, reason] = [disruptionInput(state, context), guardedAs(DEPARTURES.rebalance)];
+  return budgetOf(input, poolOf(node), reason) > 0 && blockersOf(input, nodeName, reason).length === 0;
+}
+
 /** EC2 does not wait for a current view, so neither does this. */
-export function interrupt(state: Ledger, instanceId: string, kind: InterruptionKind, nowMs: number): LedgerEvent[] {
-  if (kind === 'terminated') return noteTermination(state, instanceId);
+export function interrupt(state: Ledger, instanceId: string, kind: InterruptionKind, context: Context): LedgerEvent[] {
+  const { nowMs } = context;
+  if (kind === 'terminated') return noteTermination(state, instanceId, nowMs);
+  const node = newNodeOf(state, instanceId);
+  if (kind === 'stopped' && node && !hasReached(node, 'holding'))
+    return endedEarly(state, node, instanceId, kind, nowMs);
   const avoided = kind === 'spot-warning' || kind === 'rebalance' ? avoidOffering(state, instanceId, nowMs) : [];
+  if (kind === 'rebalance' && !mayTakeAdvice(state, instanceId, context)) return avoided;
+  // On an old view it may have joined and opened unseen.
+  if (node?.phase === 'launched' && !isCurrent(state.sync, nowMs)) return avoided;
   return [...avoided, ...depart(state, instanceId, DEPARTURES[kind], nowMs)];
 }
 
-export function noteTermination(state: Ledger, instanceId: string): LedgerEvent[] {
-  const nodeId = newNodeOf(state, instanceId)?.id;
-  if (nodeId !== undefined) return [{ type: 'InstanceAbandoned', nodeId, instanceId, reason: 'it was terminated' }];
+export function noteTermination(state: Ledger, instanceId: string, nowMs: number): LedgerEvent[] {
+  const node = newNodeOf(state, instanceId);
+  if (node) return endedEarly(state, node, instanceId, 'terminated', nowMs);
   return state.instances.has(instanceId) ? [{ type: 'InstanceTerminated', instanceId }] : [];
 }
 

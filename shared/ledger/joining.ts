@@ -1,10 +1,11 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import type { Node } from '../model/nodes.ts';
 import { isDaemon } from '../model/pods.ts';
-import { byIdentity } from '../planner/collections.ts';
 import { STAGE_DEADLINE_SECONDS } from '../protocol/launch.ts';
+import { DELETION, retireAlone } from './departures.ts';
 import type { LedgerEvent } from './events.ts';
 import { holdAfterFailedBoot } from './holds.ts';
+import { nodeNameOf } from './node-names.ts';
 import { loseReplacement } from './retirements.ts';
 import { type Context, type Instance, inOrder, type Ledger, type NewNode } from './state.ts';
 import { MINUTE_MS, SECOND_MS } from './time.ts';
@@ -15,19 +16,11 @@ const STEADY_MS = 5 * MINUTE_MS;
 const BACKSTOP_MS = 2 * MINUTE_MS;
 const MISSING_PATIENCE_MS = 10 * MINUTE_MS;
 
-const namesByInstance = byIdentity(
-  (nodes: ClusterView['node']) => new Map(Array.from(nodes, ([name, node]) => [node.instanceId, name])),
-);
-
-function nodeNameOf(view: ClusterView, instanceId: string): string | undefined {
-  return namesByInstance(view.node).get(instanceId);
-}
-
 function isSteady({ sync }: Ledger): boolean {
   return sync.observedAtMs - sync.steadySinceMs >= STEADY_MS;
 }
 
-export function mayHoldWorkloads(view: ClusterView, nodeName: string): boolean {
+function mayHoldWorkloads(view: ClusterView, nodeName: string): boolean {
   return (
     podsOn(view, nodeName).some((pod) => !isDaemon(pod)) || view.unreadable.some((one) => one.nodeName === nodeName)
   );
@@ -65,6 +58,10 @@ function whyNotOpen(state: Ledger, node: NewNode, registered: Node | undefined):
   return 'became Ready, but the devices or CSI drivers that its pods need never registered';
 }
 
+export function blameBoot(state: Ledger, node: NewNode, reason: string, nowMs: number): LedgerEvent[] {
+  return [...holdAfterFailedBoot(state, node, reason, nowMs), ...loseReplacement(state, node, reason, nowMs)];
+}
+
 function giveUp(state: Ledger, node: NewNode, instanceId: string, nowMs: number): LedgerEvent[] {
   const { id: nodeId, nodeName } = node;
   const registered = state.view.node.get(nodeNameOf(state.view, instanceId) ?? '');
@@ -73,11 +70,11 @@ function giveUp(state: Ledger, node: NewNode, instanceId: string, nowMs: number)
   if (nodeName !== undefined && mayHoldWorkloads(state.view, nodeName)) return [{ type: 'NodeSettled', nodeId }];
   const fault = vanished ? 'left the cluster before it was ready' : whyNotOpen(state, node, registered);
   const reason = `${node.instanceType} ${instanceId} in ${node.zone} ${fault}`;
-  return [
-    { type: 'InstanceAbandoned', nodeId, instanceId, reason },
-    ...holdAfterFailedBoot(state, node, reason, nowMs),
-    ...loseReplacement(state, node, reason, nowMs),
-  ];
+  // The gate may have opened it since the view was taken, and only a drain looks at the live API.
+  const ending: LedgerEvent[] = registered
+    ? [{ type: 'NodeSettled', nodeId }, ...retireAlone(state, instanceId, { ...DELETION, why: reason }, nowMs)]
+    : [{ type: 'InstanceAbandoned', nodeId, instanceId, reason }];
+  return [...ending, ...blameBoot(state, node, reason, nowMs)];
 }
 
 /** Ends the instances that failed to become nodes. One that may hold a workload is left running. */

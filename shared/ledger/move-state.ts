@@ -31,6 +31,8 @@ export interface Retiring {
   /** The node stays, and only these pods leave. */
   readonly only?: readonly string[];
   readonly forceAtMs?: number;
+  /** Its drain has begun and keeps its place in the budget, but evicts nothing until its pods have room again. */
+  readonly halted?: boolean;
 }
 
 export interface Shunning {
@@ -58,7 +60,7 @@ export interface MoveTables {
   /** By instance id, as are the next two. */
   retiring: Retiring;
   shunned: Shunning;
-  /** When it was terminated. Kept until its Node has gone too. */
+  /** When it was terminated. Kept for an hour, and until its Node has gone too. */
   goneAtMs: number;
   /** By node name: when a workload pod last came or left. */
   podsChangedAtMs: number;
@@ -76,7 +78,29 @@ export interface Review {
   readonly conditions: readonly PoolCondition[];
 }
 
-/** The node would do no harm by staying, so nothing is ever forced for such a reason. */
-export function isOptional(reason: RetireReason): boolean {
-  return reason === 'Empty' || reason === 'Underutilized' || reason === 'DaemonSetRepair';
+type Cause = Pick<Retiring, 'reason' | 'doomed'>;
+
+/** A rebalance notice is only advice. */
+function isAdvised({ reason, doomed }: Cause): boolean {
+  return reason === 'Interrupted' && !doomed;
+}
+
+/** The node would do no harm by staying, so nothing is ever forced for such a cause. */
+export function isOptional(cause: Cause): boolean {
+  return ['Empty', 'Underutilized', 'DaemonSetRepair'].includes(cause.reason) || isAdvised(cause);
+}
+
+/** Joinery chose the moment, so every guard holds. */
+export function isVoluntary(cause: Cause): boolean {
+  return isOptional(cause) || cause.reason === 'Drifted' || cause.reason === 'Expired';
+}
+
+/** No pause, budget or outage can keep the node. */
+export function isInevitable({ reason, doomed }: Cause): boolean {
+  return doomed && (reason === 'Interrupted' || reason === 'Deleted');
+}
+
+/** The reason whose budgets and guards apply. Advice replaces nodes as drift does. */
+export function guardedAs(cause: Cause): RetireReason {
+  return isAdvised(cause) ? 'Drifted' : cause.reason;
 }

@@ -105,11 +105,11 @@ function awaitsItsRound(
   return refused.some(({ pending }) => checker.refusal(pending.example.key, nodeName) !== undefined);
 }
 
-/** A replacement keeps its reservations until its pods have come, and a canary until it has been judged. */
+/** A replacement keeps its reservations until its pods have come. */
 function awaitsItsMove({ view, moves }: Ledger, node: NewNode, nowMs: number): boolean {
   if (!isMoving(moves.get(node.moveId ?? ''), nowMs)) return false;
   const bound = podsOn(view, node.nodeName ?? '').countBy(groupOf);
-  return node.canary === true || node.reservations.some(({ group, count }) => bound.get(group, 0) < count);
+  return node.reservations.some(({ group, count }) => bound.get(group, 0) < count);
 }
 
 /** Checks each opened node against what it was launched for. */
@@ -121,6 +121,8 @@ export function judgeOpenedNodes(state: Ledger, { nowMs }: Context): LedgerEvent
     const { nodeName = '' } = node;
     const settled: LedgerEvent = { type: 'NodeSettled', nodeId };
     const { ready, cordoned } = state.view.node.get(nodeName) ?? {};
+    // A canary is judged with its move, whatever becomes of it.
+    if (node.canary && state.moves.get(node.moveId ?? '')?.canaryOf) return [];
     // A node that broke or was cordoned says nothing about its pods.
     if (!ready || cordoned) return [settled];
     if (awaitsItsMove(state, node, nowMs)) return [];

@@ -41,7 +41,7 @@ export function provision(state: Ledger, context: Context): LedgerEvent[] {
   const mayWait = gatherForMs(state.stream, nowMs) > 0 && !wanted.some(({ moveId }) => moveId);
   return [
     ...requestLaunches(state, mayWait ? [] : wanted, context),
-    ...orderDrains(state, planned, restrictions, context),
+    ...orderDrains(state, { plan: planned, restrictions }, context),
     ...reserveRoom(state, planned),
     ...watchIdleRoom(state, planned),
     ...reviseVerdicts(state, [...pending, ...refusedWorkloads(state)], standing, nowMs),

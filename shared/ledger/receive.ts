@@ -56,9 +56,9 @@ export function receive(state: Ledger, message: InboxMessage, context: Context):
     case 'Proposal':
       return considerProposal(state, message.proposal, message.basedOnMs, context);
     case 'Interruption':
-      return interrupt(state, message.instanceId, message.kind, context.nowMs);
+      return interrupt(state, message.instanceId, message.kind, context);
     case 'InstanceTerminated':
-      return noteTermination(state, message.instanceId);
+      return noteTermination(state, message.instanceId, context.nowMs);
     case 'RetireWaiting': {
       const { instanceId, stage, taskToken } = message;
       return [{ type: 'RetireWaiting', wait: { instanceId, stage, taskToken } }];

@@ -3,7 +3,8 @@ import { LABEL } from '../model/names.ts';
 import type { Node } from '../model/nodes.ts';
 import type { RetireNode } from '../protocol/commands.ts';
 import { type Effect, REPEAT_AFTER_MS, sinceSentMs } from './effect.ts';
-import type { RetireWait, Retiring } from './move-state.ts';
+import { isInevitable, isVoluntary, type RetireWait, type Retiring } from './move-state.ts';
+import { pauseOf } from './pauses.ts';
 import { type Context, inOrder, type Ledger } from './state.ts';
 import { isCurrent } from './sync.ts';
 import { MINUTE_MS, SECOND_MS } from './time.ts';
@@ -12,7 +13,6 @@ import { MINUTE_MS, SECOND_MS } from './time.ts';
 const JOB_LIFE_MS = 15 * MINUTE_MS;
 const RENEW_AFTER_MS = 5 * MINUTE_MS;
 const STEPS: readonly RetireNode['step'][] = ['taint', 'drain', 'release', 'remove'];
-const REVIEW_ID = 'review';
 /** Time alone makes nodes eligible, so the fleet is reviewed at least this often. */
 const REVIEW_EVERY_MS = MINUTE_MS;
 /** For a while after pods have come or gone, it is reviewed more often. */
@@ -20,8 +20,9 @@ const EAGER = { everyMs: 5 * SECOND_MS, forMs: 30 * SECOND_MS };
 
 type Job = Omit<RetireNode, 'type' | 'revision' | 'releaseAtMs'>;
 
-function command(state: Ledger, job: Job, repeatAfterMs: number, nowMs: number): Effect[] {
-  const id = `retire/${state.sync.epoch}/${job.instanceId}/${job.moveId}/${job.step}`;
+/** `turn` tells a step from an earlier one of the same name, so that going back to one is never taken for a repeat. */
+function command(state: Ledger, job: Job, turn: number, repeatAfterMs: number, nowMs: number): Effect[] {
+  const id = `retire/${state.sync.epoch}/${job.instanceId}/${job.moveId}/${job.step}/${turn}`;
   if (sinceSentMs(state, id, nowMs) < repeatAfterMs) return [];
   // The time orders revisions across moves and logs, and the step orders those of one instant.
   const revision = nowMs * STEPS.length + STEPS.indexOf(job.step);
@@ -30,21 +31,24 @@ function command(state: Ledger, job: Job, repeatAfterMs: number, nowMs: number):
 
 function jobFor(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): Effect[] {
   const { moveId, reason, nodeName, expected, only, forceAtMs } = retiring;
-  const step = retiring.step === 'taint' ? 'taint' : 'drain';
+  // The node is released only on a current view, and a pause must not wait for one.
+  const isPaused = !isInevitable(retiring) && pauseOf(state, retiring.pool, 'disruption') !== undefined;
+  // Without renewals, the agent keeps a node whose room can no longer be seen.
+  if (!isPaused && !isInevitable(retiring) && !isCurrent(state.sync, nowMs)) return [];
+  const step = retiring.step === 'taint' || retiring.halted || isPaused ? 'taint' : 'drain';
   const shown = state.view.node.get(nodeName)?.retirement;
-  const isConfirmed = shown?.moveId === moveId && (step === 'taint' || shown.stage !== 'tainted');
-  const voluntary = !['Interrupted', 'Deleted', 'Unhealthy'].includes(reason);
+  const isConfirmed = shown?.moveId === moveId && (step === 'taint') === (shown.stage === 'tainted');
   const job: Job = {
     instanceId,
     moveId,
     reason,
     step,
-    voluntary,
+    voluntary: isVoluntary(retiring),
     expected: [...expected],
     only: only && [...only],
     forceAtMs,
   };
-  return command(state, job, isConfirmed ? RENEW_AFTER_MS : REPEAT_AFTER_MS, nowMs);
+  return command(state, job, retiring.stepAtMs, isConfirmed ? RENEW_AFTER_MS : REPEAT_AFTER_MS, nowMs);
 }
 
 /** A node that is tainted for a move that is over, or whose instance is gone. */
@@ -52,7 +56,7 @@ function cleanUp(state: Ledger, { instanceId = '', retirement }: Node, nowMs: nu
   const isGone = state.goneAtMs.has(instanceId);
   if (isGone ? state.terminations.has(`terminate/${instanceId}`) : state.retiring.has(instanceId)) return [];
   const job = { instanceId, moveId: retirement?.moveId ?? '', reason: 'Deleted', voluntary: false } as const;
-  return command(state, { ...job, step: isGone ? 'remove' : 'release', expected: [] }, REPEAT_AFTER_MS, nowMs);
+  return command(state, { ...job, step: isGone ? 'remove' : 'release', expected: [] }, 0, REPEAT_AFTER_MS, nowMs);
 }
 
 function workflowStart(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): Effect[] {
@@ -61,20 +65,24 @@ function workflowStart(state: Ledger, instanceId: string, retiring: Retiring, no
   return [{ type: 'StartRetire', id, instanceId }];
 }
 
-function answerWait({ retiring }: Ledger, id: string, { instanceId, stage, taskToken }: RetireWait): Effect[] {
-  const node = retiring.get(instanceId);
+function answerWait(state: Ledger, id: string, { instanceId, stage, taskToken }: RetireWait, nowMs: number): Effect[] {
+  const node = state.retiring.get(instanceId);
   if (!node || node.only) return [{ type: 'CallOffWorkflow', id, taskToken }];
-  const hasPassed = stage === 'room' ? node.step !== 'taint' : node.step === 'terminate';
+  const hasPassed =
+    stage === 'room' ? node.step !== 'taint' : node.step === 'terminate' && isCurrent(state.sync, nowMs);
   return hasPassed ? [{ type: 'ResumeWorkflow', id, taskToken }] : [];
 }
 
 function reviewRequest(state: Ledger, nowMs: number): Effect[] {
   if (state.instances.isEmpty() || !isCurrent(state.sync, nowMs)) return [];
-  const sinceAskedMs = sinceSentMs(state, REVIEW_ID, nowMs);
+  // With the pauses in the id, lifting one asks at once.
+  const paused = [...state.view.pool.keys()].filter((pool) => pauseOf(state, pool, 'disruption')).sort();
+  const id = `review/${contentHash(paused)}`;
+  const sinceAskedMs = sinceSentMs(state, id, nowMs);
   if (sinceAskedMs < EAGER.everyMs) return [];
   const isAnswered = nowMs - (state.review?.atMs ?? -Infinity) <= sinceAskedMs;
   const isEager = isAnswered && state.podsChangedAtMs.some((atMs) => nowMs - atMs < EAGER.forMs);
-  return isEager || sinceAskedMs >= REVIEW_EVERY_MS ? [{ type: 'RequestProposal', id: REVIEW_ID }] : [];
+  return isEager || sinceAskedMs >= REVIEW_EVERY_MS ? [{ type: 'RequestProposal', id }] : [];
 }
 
 export function retireEffects(state: Ledger, { nowMs }: Context): Effect[] {
@@ -88,7 +96,7 @@ export function retireEffects(state: Ledger, { nowMs }: Context): Effect[] {
       ...workflowStart(state, instanceId, retiring, nowMs),
     ]),
     ...inOrder(marked).flatMap(([, node]) => cleanUp(state, node, nowMs)),
-    ...inOrder(state.retireWaits).flatMap(([id, wait]) => answerWait(state, id, wait)),
+    ...inOrder(state.retireWaits).flatMap(([id, wait]) => answerWait(state, id, wait, nowMs)),
     ...reviewRequest(state, nowMs),
   ];
 }

@@ -1,20 +1,24 @@
-import { isWorkload } from '../disruption/displace.ts';
+import { budgetOf, outageIn } from '../disruption/budgets.ts';
+import { isEmptyNode, isWorkload } from '../disruption/displace.ts';
+import type { DisruptionInput } from '../disruption/types.ts';
 import { podsOn } from '../model/cluster-view.ts';
 import { RETIRE_TAINT } from '../model/names.ts';
 import { tolerates } from '../model/taints.ts';
+import { getOrCreate } from '../planner/collections.ts';
+import { disruptionInput } from './disruption-input.ts';
+import { drainOrder } from './drains.ts';
 import type { LedgerEvent } from './events.ts';
-import { isOptional, type MoveRecord, type Retiring } from './move-state.ts';
+import { guardedAs, isInevitable, isOptional, type MoveRecord, type Retiring } from './move-state.ts';
 import { pauseOf } from './pauses.ts';
 import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
 import { backoffMs, HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** Longer than a replacement has to join, so that the cause is known when a move is given up. */
-const STALL_MS = 20 * MINUTE_MS;
+export const STALL_MS = 20 * MINUTE_MS;
 /** A saving is not worth a node that stays tainted and holds a place in the budget for longer. */
 const OPTIONAL_DRAIN_MS = HOUR_MS;
 /** The ledger then terminates the instance itself. */
 const WORKFLOW_PATIENCE_MS = 5 * MINUTE_MS;
-const PROOF_PATIENCE_MS = 10 * MINUTE_MS;
 
 /** Its replacements stay gated, with their room kept, only while it gets somewhere. */
 export function isMoving(move: MoveRecord | undefined, nowMs: number): boolean {
@@ -22,13 +26,13 @@ export function isMoving(move: MoveRecord | undefined, nowMs: number): boolean {
 }
 
 /** The node stays, and no move is tried with it for a while. */
-function shun(state: Ledger, instanceId: string, cause: string, nowMs: number): LedgerEvent {
+export function shun(state: Ledger, instanceId: string, cause: string, nowMs: number): LedgerEvent {
   const failures = (state.shunned.get(instanceId)?.failures ?? 0) + 1;
   const untilMs = nowMs + backoffMs(failures, 30 * MINUTE_MS, 24 * HOUR_MS);
   return { type: 'NodeReleased', instanceId, cause, shunning: { untilMs, cause, failures } };
 }
 
-function haltRollout({ canaryOf }: MoveRecord, failure: string): LedgerEvent[] {
+export function haltRollout({ canaryOf }: MoveRecord, failure: string): LedgerEvent[] {
   return canaryOf ? [{ type: 'CanaryJudged', key: canaryOf.key, rollout: { basis: canaryOf.basis, failure } }] : [];
 }
 
@@ -42,8 +46,7 @@ export function callOff(state: Ledger, moveId: string, cause: string, nowMs: num
 export function loseReplacement(state: Ledger, { moveId = '' }: NewNode, cause: string, nowMs: number): LedgerEvent[] {
   const move = state.moves.get(moveId);
   if (!move) return [];
-  const ended: LedgerEvent[] = move.canaryOf && !move.hasEvicted ? [{ type: 'MoveEnded', moveId }] : [];
-  return [...haltRollout(move, cause), ...callOff(state, moveId, cause, nowMs), ...ended];
+  return [...haltRollout(move, cause), ...callOff(state, moveId, cause, nowMs)];
 }
 
 /** A drain leaves pods that tolerate the taint, as they would come straight back. No saving is worth ending those. */
@@ -55,57 +58,71 @@ function isVacant({ view }: Ledger, { nodeName, reason, forceAtMs }: Retiring, n
 }
 
 function followDrain(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): LedgerEvent[] {
-  const { nodeName, moveId, reason, only, stepAtMs } = retiring;
+  const { nodeName, moveId, only, halted, stepAtMs } = retiring;
   const { retirement } = state.view.node.get(nodeName) ?? {};
   const { stage, blocker = 'the drain did not finish' } = retirement?.moveId === moveId ? retirement : {};
   if (stage === 'refused') return [shun(state, instanceId, blocker, nowMs)];
   if (only && stage === 'drained') return [{ type: 'NodeReleased', instanceId, cause: 'repaired' }];
   if (!only && stage === 'detached' && isVacant(state, retiring, nowMs)) return [{ type: 'NodeDrained', instanceId }];
-  return isOptional(reason) && nowMs - stepAtMs >= OPTIONAL_DRAIN_MS ? [shun(state, instanceId, blocker, nowMs)] : [];
+  if (halted && nowMs - stepAtMs >= STALL_MS) return [shun(state, instanceId, 'its pods lost their room', nowMs)];
+  return isOptional(retiring) && nowMs - stepAtMs >= OPTIONAL_DRAIN_MS ? [shun(state, instanceId, blocker, nowMs)] : [];
 }
 
-function follow(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): LedgerEvent[] {
-  const { nodeName, moveId, pool, reason, step, stepAtMs, doomed } = retiring;
-  if (step === 'terminate') {
-    if (nowMs - stepAtMs < WORKFLOW_PATIENCE_MS) return [];
-    const nodeId = state.instances.get(instanceId)?.nodeId ?? '';
-    return [
-      { type: 'InstanceAbandoned', nodeId, instanceId, reason: 'it is drained, and its workflow did not end it' },
-    ];
-  }
+/** A pod that tolerates the taint can come until the last moment. */
+function followTermination(state: Ledger, instanceId: string, retiring: Retiring, nowMs: number): LedgerEvent[] {
+  const isOwnNode = state.view.node.get(retiring.nodeName)?.instanceId === instanceId;
+  if (isOwnNode && !isVacant(state, retiring, nowMs)) return [drainOrder(state, instanceId, retiring, nowMs)];
+  if (nowMs - retiring.stepAtMs < WORKFLOW_PATIENCE_MS) return [];
+  const nodeId = state.instances.get(instanceId)?.nodeId ?? '';
+  return [{ type: 'InstanceAbandoned', nodeId, instanceId, reason: 'it is drained, and its workflow did not end it' }];
+}
+
+/** What holds for a whole pool, worked out once and only if it is asked for. */
+interface PoolChecks {
+  outage(retiring: Retiring): string | undefined;
+  hasBudget(retiring: Retiring): boolean;
+}
+
+function poolChecks(state: Ledger, context: Context): PoolChecks {
+  let input: DisruptionInput | undefined;
+  const inputOnce = (): DisruptionInput => {
+    input ??= disruptionInput(state, context);
+    return input;
+  };
+  const [outages, budgets] = [new Map<string, string>(), new Map<string, number>()];
+  return {
+    outage: ({ pool }) => getOrCreate(outages, pool, () => outageIn(inputOnce(), pool) ?? '') || undefined,
+    hasBudget(retiring) {
+      const [pool, reason] = [retiring.pool, guardedAs(retiring)];
+      return getOrCreate(budgets, `${pool}/${reason}`, () => budgetOf(inputOnce(), pool, reason)) > 0;
+    },
+  };
+}
+
+/** What has changed since its move began, through no fault of the node. */
+function reasonToKeep(state: Ledger, instanceId: string, retiring: Retiring, pools: PoolChecks): string | undefined {
+  const { nodeName, pool, reason, step } = retiring;
   const node = state.view.node.get(nodeName);
-  if (node?.instanceId !== instanceId) return [{ type: 'NodeReleased', instanceId, cause: 'its Node is gone' }];
-  const pause = reason === 'Interrupted' || reason === 'Deleted' ? undefined : pauseOf(state, pool, 'disruption');
-  if (pause) return [{ type: 'NodeReleased', instanceId, cause: `disruption was paused by ${pause.by}` }];
-  if (step === 'drain') return followDrain(state, instanceId, retiring, nowMs);
-  if (reason === 'Unhealthy' && !node.unhealthy)
-    return [{ type: 'NodeReleased', instanceId, cause: 'it has recovered' }];
-  if (doomed || isMoving(state.moves.get(moveId), nowMs)) return [];
-  return [shun(state, instanceId, 'no room or budget for its drain came', nowMs)];
+  if (node?.instanceId !== instanceId) return 'its Node is gone';
+  if (isInevitable(retiring)) return undefined;
+  const pause = pauseOf(state, pool, 'disruption');
+  if (pause) return `disruption was paused by ${pause.by}`;
+  if (reason === 'Empty' && !isEmptyNode(state.view, nodeName)) return 'a pod has come to it';
+  const outage = node.ready ? undefined : pools.outage(retiring);
+  if (outage || step !== 'taint') return outage;
+  if (reason === 'Unhealthy' && !node.unhealthy) return 'it has recovered';
+  return pools.hasBudget(retiring) ? undefined : `pool ${pool} is gone, or allows no such disruption now`;
 }
 
-export function followRetirements(state: Ledger, { nowMs }: Context): LedgerEvent[] {
-  return inOrder(state.retiring).flatMap(([instanceId, retiring]) => follow(state, instanceId, retiring, nowMs));
-}
-
-/** Nothing while the canary's replacements still have time to prove themselves. */
-function judgeCanary(state: Ledger, moveId: string, move: MoveRecord, nowMs: number): LedgerEvent[] | undefined {
-  if (!move.canaryOf || !move.hasEvicted) return [];
-  const replacements = state.newNodes.filter((node) => node.moveId === moveId && node.canary);
-  const unproven = replacements.find(({ nodeName }) => !state.view.node.get(nodeName ?? '')?.proven);
-  if (unproven) {
-    if (nowMs - move.progressAtMs < PROOF_PATIENCE_MS) return undefined;
-    return haltRollout(move, `the pods on ${unproven.nodeName ?? unproven.id} did not become Ready`);
-  }
-  // Pods that all went to old nodes have shown nothing about new ones.
-  if (replacements.isEmpty() && move.reason === 'Drifted') return [];
-  return [{ type: 'CanaryJudged', key: move.canaryOf.key, rollout: { basis: move.canaryOf.basis } }];
-}
-
-export function endMoves(state: Ledger, { nowMs }: Context): LedgerEvent[] {
-  const busy = new Set(state.retiring.map(({ moveId }) => moveId).values());
-  return inOrder(state.moves).flatMap(([moveId, move]): LedgerEvent[] => {
-    const judged = busy.has(moveId) ? undefined : judgeCanary(state, moveId, move, nowMs);
-    return judged ? [...judged, { type: 'MoveEnded', moveId }] : [];
+export function followRetirements(state: Ledger, context: Context): LedgerEvent[] {
+  const { nowMs } = context;
+  const pools = poolChecks(state, context);
+  return inOrder(state.retiring).flatMap(([instanceId, retiring]): LedgerEvent[] => {
+    if (retiring.step === 'terminate') return followTermination(state, instanceId, retiring, nowMs);
+    const cause = reasonToKeep(state, instanceId, retiring, pools);
+    if (cause) return [{ type: 'NodeReleased', instanceId, cause }];
+    if (retiring.step === 'drain') return followDrain(state, instanceId, retiring, nowMs);
+    if (retiring.doomed || isMoving(state.moves.get(retiring.moveId), nowMs)) return [];
+    return [shun(state, instanceId, 'no room or budget for its drain came', nowMs)];
   });
 }

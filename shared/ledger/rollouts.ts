@@ -48,7 +48,11 @@ export function canaryOf(state: Ledger, pool: string, reason: RetireReason, nowM
 export function lastGoodImages(state: Ledger, poolName: string): string[] | undefined {
   if (!outcomeOf(state, poolName, 'Drifted')?.failure) return undefined;
   const selected = classStatusOf(state).get(state.view.pool.get(poolName)?.nodeClass ?? '')?.images ?? [];
-  const origins = [...state.instances.values()].flatMap(({ origin }) => (origin?.pool === poolName ? [origin] : []));
+  // An image is only known to work with the family and user data that it was launched with.
+  const template = templateOf(state.view, poolName);
+  const origins = [...state.instances.values()].flatMap(({ origin }) =>
+    origin?.pool === poolName && origin.template === template ? [origin] : [],
+  );
   const older = origins.flatMap(({ imageId }) => (imageId && !selected.includes(imageId) ? [imageId] : []));
   return older.length > 0 ? [...new Set(older)].sort() : undefined;
 }

@@ -39,6 +39,7 @@ export interface Origin {
   readonly template: string;
   readonly subnetId: string;
   readonly imageId?: string;
+  readonly launchedAtMs?: number;
 }
 
 /** A node from its plan until we know whether it took its pods. */
