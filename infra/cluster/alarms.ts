@@ -59,6 +59,11 @@ export class Alarms extends Construct {
       metric: consolidate.metricErrors({ period: Duration.minutes(10) }),
       periods: 3,
     });
+    addAlarm(this, 'FailedDecisions', {
+      description: `${cluster}: the schedule function takes in facts but fails to decide, so nothing scales.`,
+      metric: measure('FailedDecisions').with({ statistic: 'Minimum' }),
+      periods: 5,
+    });
     addAlarm(this, 'BlockedRepairs', {
       description: `${cluster}: a DaemonSet does not fit on some nodes, and its repair is blocked.`,
       // A block that passes by itself is no reason to wake anyone.

@@ -76,6 +76,13 @@ class Table {
     return this.#keys.reduce((order, { name }) => order || compareAttributes(a[name], b[name]), 0);
   }
 
+  /** The items from the lowest key that the query allows, so that reading a log's tail does not scan all of it. */
+  candidates({ KeyConditionExpression, ExpressionAttributeValues: values = {} }: Query): Item[] {
+    const bounds = [...KeyConditionExpression.matchAll(/(#?\w+) (?:=|>=?) (:\w+)/g)];
+    const lowest: Item = Object.fromEntries(bounds.map(([, name, value = '']) => [name, values[value]]));
+    return this.#keys.every(({ name }) => lowest[name]) ? this.items.slice(this.locate(lowest).index) : this.items;
+  }
+
   /** Where the item with this key is, or would go. It looks from the end, where a log grows. */
   locate(item: Item): { index: number; existing: Item | undefined } {
     const key = this.keyOf(item);
@@ -99,7 +106,7 @@ function put(table: Table, input: Put): void {
 
 function query(table: Table, input: Query): object {
   const { ExclusiveStartKey: start, Limit, ScanIndexForward = true } = input;
-  const matching = table.items.filter(compileCondition(input.KeyConditionExpression, input));
+  const matching = table.candidates(input).filter(compileCondition(input.KeyConditionExpression, input));
   const Items: Item[] = [];
   let bytes = 0;
   for (const item of ScanIndexForward ? matching : matching.reverse()) {

@@ -1,20 +1,23 @@
 import { expect, test } from 'vitest';
 import { measurePublisher } from '../../../functions/schedule/measures.ts';
-import type { Measures } from '../../../shared/ledger/measures.ts';
+import type { StepResult } from '../../../functions/schedule/step.ts';
 import { controlPlane } from '../../support/control-plane.ts';
 
-test('a blocked repair raises its alarm only if it lasts, and the alarm ends with it', async () => {
+test.each<[keyof StepResult['measures'], number, number]>([
+  ['BlockedRepairs', 6, 14],
+  ['FailedDecisions', 2, 5],
+])('%s raises its alarm only if it lasts, and the alarm ends with it', async (name, brief, longer) => {
   const { aws, clock } = controlPlane();
   const publish = measurePublisher('local', { clientConfig: {}, writeLog: (line) => aws.world.metrics.extract(line) });
-  async function stateAfter(minutes: number, BlockedRepairs: number): Promise<string | undefined> {
+  async function stateAfter(minutes: number, value: number): Promise<string | undefined> {
     for (let minute = 0; minute < minutes; minute++) {
-      publish({ BlockedRepairs } satisfies Partial<Measures>);
       await clock.advance(60_000);
+      publish({ [name]: value });
     }
-    return aws.alarms.find(({ metric }) => metric === 'BlockedRepairs')?.state();
+    return aws.alarms.find(({ metric }) => metric === name)?.state();
   }
   expect(await stateAfter(20, 0)).toBe('OK');
-  expect(await stateAfter(6, 1)).toBe('OK');
-  expect(await stateAfter(14, 1)).toBe('ALARM');
+  expect(await stateAfter(brief, 1)).toBe('OK');
+  expect(await stateAfter(longer, 1)).toBe('ALARM');
   expect(await stateAfter(6, 0)).toBe('OK');
 });

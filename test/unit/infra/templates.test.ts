@@ -140,7 +140,7 @@ test('every alarm tells the topic, and silence raises one', () => {
   const alarms = resources('CloudWatch::Alarm');
   const [topic] = resources('SNS::Topic', '', 'Joinery');
   const action = `arn:aws:sns:us-east-1:${ACCOUNT}:${topic?.TopicName}`;
-  expect(alarms.map(({ AlarmActions }) => AlarmActions)).toEqual(Array(8).fill([action]));
+  expect(alarms.map(({ AlarmActions }) => AlarmActions)).toEqual(Array(9).fill([action]));
   expect(alarms.filter(({ TreatMissingData }) => TreatMissingData === 'breaching')).toMatchObject([
     { MetricName: 'AgentSilenceSeconds' },
   ]);
