@@ -20,6 +20,8 @@ export interface Bargain {
   readonly saving: number;
   /** How far the saving is above the least that would justify the evictions. */
   readonly gain: number;
+  /** For choosing between bargains: the saving, less tolls that do not grow with the waste around the pods. */
+  readonly merit: number;
   /** The replacements would offer EC2 too few types. */
   readonly tooNarrow: boolean;
 }
@@ -61,7 +63,7 @@ function meetsMinValues(supply: Supply, node: PlannedNode): boolean {
   return variety.unmet.length === 0;
 }
 
-export function bargainOf(scene: Scene, { byName, poolPrice }: Appraisals, trial: Trial): Bargain {
+export function bargainOf(scene: Scene, { byName, poolPrice, efficiency }: Appraisals, trial: Trial): Bargain {
   const nodes = trial.nodes.flatMap((name) => byName.get(name) ?? []);
   const { retire, launch } = withoutLikes(scene, nodes, trial.launch);
   const bill = sum(launch, ({ pricePerHour }) => pricePerHour);
@@ -69,7 +71,8 @@ export function bargainOf(scene: Scene, { byName, poolPrice }: Appraisals, trial
   const saving = price - bill;
   const tolls = sum(retire, ({ toll }) => toll);
   const gain = saving - Math.max(tolls, Math.min(TRIFLE.ofPool * poolPrice, TRIFLE.ofNodes * price));
-  if (gain <= 0) return { retire, launch, saving, gain, tooNarrow: false };
+  const merit = saving - tolls * efficiency;
+  if (gain <= 0) return { retire, launch, saving, gain, merit, tooNarrow: false };
   const supply = new Supply(scene.input);
   const trimmed = launch.map((node) => affordable(supply, node, 1 + gain / (bill || 1)));
   const fromSpot = retire.some(({ node }) => offeringOf(node).capacityType === 'spot');
@@ -78,7 +81,7 @@ export function bargainOf(scene: Scene, { byName, poolPrice }: Appraisals, trial
       !meetsMinValues(supply, node) ||
       (fromSpot && node.capacityType === 'spot' && node.alternatives.length + 1 < SPOT_TO_SPOT_TYPES),
   );
-  return { retire, launch: trimmed, saving, gain, tooNarrow };
+  return { retire, launch: trimmed, saving, gain, merit, tooNarrow };
 }
 
 export function pays({ gain, tooNarrow }: Bargain): boolean {

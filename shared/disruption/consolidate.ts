@@ -95,7 +95,7 @@ class Search {
   }
 
   get best(): Bargain | undefined {
-    return lowest(this.found, ({ gain }) => -gain);
+    return lowest(this.found, ({ merit }) => -merit);
   }
 
   run(chunk: readonly string[]): void {
@@ -195,6 +195,6 @@ export function* consolidatingMoves(input: DisruptionInput, pool: string): Gener
   for (const chunk of chunksOf(candidates, most)) {
     const search = new Search(sceneOf(input), appraisals);
     search.run(chunk);
-    yield* search.found.sort((a, b) => b.gain - a.gain).map(moveOf);
+    yield* search.found.sort((a, b) => b.merit - a.merit).map(moveOf);
   }
 }

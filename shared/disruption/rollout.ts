@@ -61,7 +61,7 @@ export function dueNodes(input: DisruptionInput, pool: string, reason: 'Drifted'
 export function replacing(input: DisruptionInput, reason: RetireReason, due: readonly Due[], trial: Trial): Move {
   const nodes = trial.nodes.flatMap((name) => input.view.node.get(name) ?? []);
   const first = due.find(({ name }) => name === trial.nodes[0]);
-  const others = nodes.length > 1 ? `, and ${counted(nodes.length - 1, 'other node')} must go too` : '';
+  const others = nodes.length > 1 ? `; the same move replaces ${counted(nodes.length - 1, 'other node')} like it` : '';
   return {
     reason,
     retire: trial.nodes,

@@ -75,6 +75,8 @@ export interface Appraisals {
   readonly byName: ReadonlyMap<string, Appraisal>;
   readonly worthOf: (shape: string) => number;
   readonly poolPrice: number;
+  /** The worth of the pool's pods, as a share of its price. */
+  readonly efficiency: number;
 }
 
 function pricePerPod(nodes: readonly Pick<Appraisal, 'price' | 'pods'>[]): number {
@@ -111,5 +113,6 @@ export function appraise(input: DisruptionInput, pool: string): Appraisals {
     const toll = weight * (TOLL.share * podPrice + TOLL.perPod);
     return { ...load, toll: Math.max(refilled ? toll * REFILLED.times : toll, balance * (1 + weight)) };
   });
-  return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf, poolPrice };
+  const efficiency = sum(loads, ({ worth }) => worth) / (poolPrice || 1);
+  return { byName: new Map(appraisals.map((each) => [each.name, each])), worthOf, poolPrice, efficiency };
 }
