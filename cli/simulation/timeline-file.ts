@@ -9,6 +9,7 @@ import { parseAs, quoted } from '../../shared/kubernetes/parse.ts';
 import { HOUR_MS } from '../../shared/ledger/time.ts';
 import { parseDuration } from '../../shared/model/duration.ts';
 import { CapacityType } from '../../shared/model/nodes.ts';
+import { InterruptionKind } from '../../shared/protocol/retire.ts';
 import { readDocuments } from '../manifests/documents.ts';
 import { inFile, loadManifests, type Manifest } from '../manifests/load.ts';
 
@@ -23,13 +24,14 @@ const Duration = z
 const ApplyStep = z.strictObject({ at: Duration, apply: z.string() });
 const ScaleStep = z.strictObject({ at: Duration, scale: z.string(), replicas: z.int().min(0).max(MAX_REPLICAS) });
 const DeleteStep = z.strictObject({ at: Duration, delete: z.string() });
+const InterruptStep = z.strictObject({ at: Duration, interrupt: InterruptionKind, count: z.int().min(1).default(1) });
 const OutageStep = z.strictObject({ at: Duration, for: Duration, fault: z.enum(FAULT_KINDS) });
 const OfferingStep = OutageStep.extend({
   instanceType: z.string().optional(),
   zone: z.string().optional(),
   capacityType: CapacityType.optional(),
 });
-const STEP_KINDS = ['apply', 'scale', 'delete', 'fault'] as const;
+const STEP_KINDS = ['apply', 'scale', 'delete', 'interrupt', 'fault'] as const;
 
 interface Step {
   readonly file: string;
@@ -66,6 +68,10 @@ async function changeOf(step: Step, kind: string, known: Map<string, KubeObject>
   if (kind === 'scale') {
     const { at, scale, replicas } = parsed(ScaleStep, step);
     return { atMs: at, scale: refTo(scale, 'scale', step, known), replicas };
+  }
+  if (kind === 'interrupt') {
+    const { at, interrupt, count } = parsed(InterruptStep, step);
+    return { atMs: at, interrupt, count };
   }
   if (kind === 'delete') {
     const { at, delete: name } = parsed(DeleteStep, step);

@@ -6,20 +6,29 @@ export interface Eviction {
   readonly pod: string;
   readonly nodeName: string | undefined;
   readonly atMs: number;
+  /** The uid of its controller. */
+  readonly owner: string | undefined;
+  /** It was deleted, whatever protected it. */
+  readonly forced: boolean;
 }
 
-/** The agent's API, which notes each workload pod that it evicts or deletes. */
-export function watchingEvictions(kube: KubeApi, evictions: Eviction[]): KubeApi {
-  async function noting(ref: { namespace?: string; name: string }, remove: () => Promise<void>): Promise<void> {
+/** The agent's API, which tells of each workload pod that it evicts or deletes. */
+export function watchingEvictions(kube: KubeApi, note: (eviction: Eviction) => void): KubeApi {
+  async function noting(
+    ref: { namespace?: string; name: string },
+    forced: boolean,
+    remove: () => Promise<void>,
+  ): Promise<void> {
     const pod = await kube.get<Pod>({ ...ref, resource: RESOURCES.pods });
     await remove();
-    if (pod.metadata.deletionTimestamp || controllerOf(pod)?.kind === 'DaemonSet') return;
-    evictions.push({ pod: objectKey(pod), nodeName: pod.spec.nodeName, atMs: Date.now() });
+    const owner = controllerOf(pod);
+    if (pod.metadata.deletionTimestamp || owner?.kind === 'DaemonSet') return;
+    note({ pod: objectKey(pod), nodeName: pod.spec.nodeName, atMs: Date.now(), owner: owner?.uid, forced });
   }
   return {
     ...kube,
-    evict: (pod) => noting(pod, () => kube.evict(pod)),
+    evict: (pod) => noting(pod, false, () => kube.evict(pod)),
     delete: (ref, options) =>
-      ref.resource.kind === 'Pod' ? noting(ref, () => kube.delete(ref, options)) : kube.delete(ref, options),
+      ref.resource.kind === 'Pod' ? noting(ref, true, () => kube.delete(ref, options)) : kube.delete(ref, options),
   };
 }

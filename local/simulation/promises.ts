@@ -3,11 +3,26 @@ import { LABEL, TAG } from '../../shared/model/names.ts';
 import type { EmbeddedAws } from '../aws/embedded.ts';
 import type { Call } from '../aws/faults.ts';
 import type { SimulatedCluster } from '../cluster/cluster.ts';
-import { controllerOf, isActive, type Node, objectKey, type Pod, pinnedNode } from '../cluster/objects.ts';
+import { controllerOf, isActive, isReady, type Node, objectKey, type Pod, pinnedNode } from '../cluster/objects.ts';
+import { drainOf } from './drain-checks.ts';
 import type { LogReader } from './log-reader.ts';
 
 function isDaemonPod(pod: Pod): boolean {
   return controllerOf(pod)?.kind === 'DaemonSet';
+}
+
+function instanceIdOf({ spec }: Node): string {
+  return spec?.providerID?.split('/').at(-1) ?? '';
+}
+
+export function isBooting(aws: EmbeddedAws, cluster: SimulatedCluster): boolean {
+  const ready = new Set(cluster.objects<Node>(RESOURCES.nodes).filter(isReady).map(instanceIdOf));
+  return aws.instances().some(({ instanceId, state }) => state === 'running' && !ready.has(instanceId));
+}
+
+/** EC2 or `terminationGracePeriod` has set its drain a deadline, which has passed. */
+function isForced(node: Node): boolean {
+  return Date.now() >= (drainOf(node)?.job.forceAtMs ?? Infinity);
 }
 
 function launchedTwice(aws: EmbeddedAws, { records }: LogReader): string[] {
@@ -51,7 +66,7 @@ export class PromiseChecker {
   observe({ operation, body }: Call): void {
     if (operation !== 'TerminateInstances') return;
     const ids = new Set(new URLSearchParams(body).values());
-    const doomed = this.#nodes().filter(({ spec }) => ids.has(spec?.providerID?.split('/').at(-1) ?? ''));
+    const doomed = this.#nodes().filter((node) => ids.has(instanceIdOf(node)) && !isForced(node));
     for (const pod of this.#pods()) {
       if (isDaemonPod(pod) || !doomed.some(({ metadata }) => metadata.name === pod.spec.nodeName)) continue;
       this.#seen.push(`${pod.spec.nodeName} was terminated under ${objectKey(pod)}`);

@@ -1,4 +1,5 @@
 import type { KubeObject, ObjectRef } from '../../agent/kube/api.ts';
+import type { InterruptionKind } from '../../shared/protocol/retire.ts';
 import type { Fault } from './faults.ts';
 import type { World } from './world.ts';
 
@@ -6,6 +7,7 @@ export type Change = { readonly atMs: number } & (
   | { readonly apply: readonly KubeObject[] }
   | { readonly scale: ObjectRef; readonly replicas: number }
   | { readonly delete: ObjectRef }
+  | { readonly interrupt: InterruptionKind; readonly count: number }
 );
 
 /** Times count from the start of the run. */
@@ -14,9 +16,20 @@ export interface Timeline {
   readonly faults: readonly Fault[];
 }
 
-async function make({ cluster }: World, change: Change): Promise<void> {
+/** The oldest running instances get it. EC2 warns and advises only of spot instances. */
+function interrupt({ aws }: World, kind: InterruptionKind, count: number): void {
+  const isForSpot = kind === 'spot-warning' || kind === 'rebalance';
+  const open = aws
+    .instances()
+    .filter(({ state, capacityType }) => state === 'running' && (!isForSpot || capacityType === 'spot'));
+  for (const { instanceId } of open.slice(0, count)) aws.interrupt(instanceId, kind);
+}
+
+async function make(world: World, change: Change): Promise<void> {
+  const { cluster } = world;
   if ('apply' in change) await cluster.apply(change.apply);
   else if ('scale' in change) await cluster.kube.patch(change.scale, { spec: { replicas: change.replicas } });
+  else if ('interrupt' in change) interrupt(world, change.interrupt, change.count);
   else await cluster.kube.delete(change.delete);
 }
 

@@ -12,12 +12,13 @@ import { virtualClock } from '../clock.ts';
 import { type ClusterOptions, type SimulatedCluster, simulatedCluster } from '../cluster/cluster.ts';
 import type { KubeletOptions } from '../kubelet/kubelets.ts';
 import { startSystem } from '../system.ts';
+import { DrainChecker } from './drain-checks.ts';
 import { handOverNodes } from './dumped-nodes.ts';
 import { type Eviction, watchingEvictions } from './evictions.ts';
 import { type Fault, injections } from './faults.ts';
 import { type LogReader, logReader } from './log-reader.ts';
 import { missingReplicaSets } from './missing-owners.ts';
-import { PromiseChecker } from './promises.ts';
+import { isBooting, PromiseChecker } from './promises.ts';
 import { subnetsOf, withKnownSubnets } from './subnets.ts';
 
 const CLOCK_START_MS = Date.UTC(2027, 0, 4, 9);
@@ -100,9 +101,14 @@ export async function startWorld(options: WorldOptions): Promise<World> {
   const { faults, quirks } = timedFaults ? injections(timedFaults, startMs) : options;
   const evictions: Eviction[] = [];
   const promises = new PromiseChecker(cluster);
+  const drains: DrainChecker = new DrainChecker(cluster, () => isBooting(aws, cluster));
+  const noteEviction = (eviction: Eviction): void => {
+    evictions.push(eviction);
+    drains.podEvicted(eviction);
+  };
   const { aws, stop } = await startSystem({
     kube: cluster.kube,
-    agent: { kube: watchingEvictions(cluster.kube, evictions) },
+    agent: { kube: watchingEvictions(cluster.kube, noteEviction) },
     catalog,
     seed,
     binding,
@@ -143,7 +149,7 @@ export async function startWorld(options: WorldOptions): Promise<World> {
       }
       return false;
     },
-    brokenPromises: () => promises.broken(aws, log),
+    brokenPromises: () => [...promises.broken(aws, log), ...drains.broken],
     async stop() {
       try {
         await finish(stop());

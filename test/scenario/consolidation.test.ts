@@ -1,9 +1,10 @@
 import { expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
-import type { World } from '../../local/simulation/world.ts';
+import { sendPause } from '../../cli/commands/pause.ts';
+import type { World, WorldOptions } from '../../local/simulation/world.ts';
 import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
 import { daemonSet, deployment, disruptionBudget, type Manifest, nodeClass, nodePool } from '../support/manifests.ts';
-import { BASICS, fleet, logged, lowestDuring, running, simulate } from '../support/simulation.ts';
+import { BASICS, fleet, logged, lowestDuring, placed, running, simulate } from '../support/simulation.ts';
 
 const SMALL = { 'node.kubernetes.io/instance-type': ['m5.large', 'm5.xlarge'] };
 
@@ -12,11 +13,16 @@ function smallNodes(spec: object = {}): Manifest[] {
 }
 
 /** Every node is full of both workloads, so that deleting one leaves them all half empty. */
-async function halfEmptied(objects: Manifest[], nodes = 20, podSpec: object = {}): Promise<World> {
+async function halfEmptied(
+  objects: Manifest[],
+  nodes = 20,
+  podSpec: object = {},
+  quirks?: WorldOptions['quirks'],
+): Promise<World> {
   const apart = (app: string): object => ({
     containers: [{ name: app, ports: [{ containerPort: 1, hostPort: 80 }], resources: { requests: { cpu: '2800m' } } }],
   });
-  const world = await simulate({ objects: [...objects, deployment('big', nodes, '1', apart('big'))] });
+  const world = await simulate({ objects: [...objects, deployment('big', nodes, '1', apart('big'))], quirks });
   await world.runToRest();
   await world.cluster.apply([deployment('web', nodes, '900m', podSpec)]);
   await world.runToRest();
@@ -143,4 +149,45 @@ test('repeated and reordered messages change nothing about where a shrink ends',
 
   expect([fleet(world).length, running(world, 'web')]).toEqual([5, 20]);
   expect(mostDrainingAtOnce(world)).toBeLessThanOrEqual(3);
+});
+
+test('a pause through AWS halts a shrink, and a resume lets it go on at once', async () => {
+  const send = async (verb: 'pause' | 'resume'): Promise<void> => {
+    const sent = sendPause(verb, { cluster: 'local', output: 'json' }, world.aws.operatorClientConfig);
+    await world.advance(5000);
+    await sent;
+  };
+  const world = await halfEmptied([...smallNodes(), disruptionBudget('web', 1)]);
+  while (logged(world, 'DrainOrdered').length === 0) await world.advance(500);
+  await send('pause');
+  const [evicted, moves] = [world.evictions.length, logged(world, 'MoveStarted').length];
+  await world.advance(3 * MINUTE_MS);
+  expect([world.evictions.length, world.log.ledger.retiring.size]).toEqual([evicted, 0]);
+
+  await send('resume');
+  expect(logged(world, 'MoveStarted').length).toBeGreaterThan(moves);
+  await world.runToRest();
+  expect([fleet(world).length, running(world, 'web')]).toEqual([5, 20]);
+});
+
+test('pods that are spread over zones all land during a shrink', async () => {
+  const spread = {
+    maxSkew: 1,
+    topologyKey: 'topology.kubernetes.io/zone',
+    whenUnsatisfiable: 'DoNotSchedule',
+    labelSelector: { matchLabels: { app: 'web' } },
+  };
+  const world = await halfEmptied(smallNodes(), 12, { topologySpreadConstraints: [spread] });
+
+  expect(await lowestDuring(world, 5 * MINUTE_MS, () => placed(world, 'web'))).toBeGreaterThanOrEqual(10);
+  expect([fleet(world).length, running(world, 'web')]).toEqual([3, 12]);
+});
+
+test('F37: a move whose replacement never joins is not repeated', async () => {
+  const world = await halfEmptied(smallNodes(), 1, {}, ({ instanceType }) => ({
+    neverRegisters: instanceType === 'm5.large',
+  }));
+  await world.advance(40 * MINUTE_MS);
+
+  expect([fleet(world), world.aws.instances().length, world.evictions]).toEqual([['m5.xlarge'], 2, []]);
 });

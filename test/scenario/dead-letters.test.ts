@@ -1,17 +1,31 @@
 import { describe, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import type { Pod } from '../../local/cluster/objects.ts';
+import type { World } from '../../local/simulation/world.ts';
 import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
 import { deployment, nodePool } from '../support/manifests.ts';
-import { BASICS, deadLetters, logged, running, simulate } from '../support/simulation.ts';
+import { BASICS, deadLetters, running, simulate } from '../support/simulation.ts';
 
 const UNKNOWN_RULE = 'node(s) lack a licence seat';
 const refuse = ({ metadata }: Pod): string | undefined =>
   metadata.labels?.app === 'cursed' ? UNKNOWN_RULE : undefined;
 
+/** Two rounds, and then one node at a time, after 5 minutes and twice as long each time. */
+function expectOnlyProbes({ log }: World): number {
+  const launchedAtMs = log.records.flatMap(({ atMs, events }) =>
+    events
+      .flatMap((event) => (event.type === 'LaunchRequested' ? event.nodes : []))
+      .flatMap(({ reservations }) => (reservations.some(({ group }) => group.includes('cursed')) ? [atMs] : [])),
+  );
+  for (const [index, atMs] of launchedAtMs.slice(2).entries()) {
+    expect(atMs - (launchedAtMs[index + 1] ?? 0)).toBeGreaterThanOrEqual(5 * MINUTE_MS * 2 ** index);
+  }
+  return launchedAtMs.length;
+}
+
 describe.each([true, false])('a rule that only the scheduler knows, with binding %s', (binding) => {
   test.each([1, 2, 3])(
-    'wastes at most two nodes, quarantines the pod in its words, serves others (%i)',
+    'wastes two nodes and then only probes, quarantines the pod in its words, serves others (%i)',
     async (seed) => {
       const world = await simulate({ objects: BASICS, refuse, binding, seed });
       await world.cluster.apply([deployment('cursed', 1, '3'), deployment('web', 4, '500m')]);
@@ -19,11 +33,7 @@ describe.each([true, false])('a rule that only the scheduler knows, with binding
       await world.cluster.apply([deployment('api', 12, '5')]);
       await world.advance(HOUR_MS);
 
-      const planned = logged(world, 'LaunchRequested').flatMap(({ nodes }) => nodes);
-      const forCursed = planned.filter(({ reservations }) =>
-        reservations.some(({ group }) => group.includes('cursed')),
-      );
-      expect(forCursed.length).toBeLessThanOrEqual(2);
+      expectOnlyProbes(world);
       expect([running(world, 'cursed'), running(world, 'web'), running(world, 'api')]).toEqual([0, 4, 12]);
       expect(deadLetters(world)).toEqual([
         expect.objectContaining({
@@ -42,10 +52,10 @@ test('once other pods have filled the refused nodes, one probe follows the backo
   await world.advance(4 * MINUTE_MS);
   await world.cluster.apply([deployment('api', 2, '3')]);
   await world.advance(2 * MINUTE_MS);
-  expect([running(world, 'api'), world.aws.instances().length]).toEqual([2, 2]);
+  expect([running(world, 'api'), expectOnlyProbes(world)]).toEqual([2, 2]);
 
   await world.advance(HOUR_MS);
-  expect(world.aws.instances()).toHaveLength(3);
+  expect(expectOnlyProbes(world)).toBe(3);
   expect(deadLetters(world)).toHaveLength(1);
 });
 

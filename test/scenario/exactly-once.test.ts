@@ -41,7 +41,7 @@ test.each([
   ['schedule', 'SendTaskSuccess', 'before'],
   ['launch', 'CreateFleet', 'before'],
   ['launch', 'CreateFleet', 'after'],
-] as const)('every message twice and out of order, and %s killed at %s (%s)', async (caller, operation, when) => {
+] as const)('F48: every message twice and out of order, and %s killed at %s (%s)', async (caller, operation, when) => {
   const { kill, kills } = killing(caller, operation, when);
   const world = await simulate({ objects: OBJECTS, faults: { repeatAndReorder: true, kill } });
   await world.advance(20 * MINUTE_MS);

@@ -8,7 +8,7 @@ import { BASICS, deadLetters, liveInstances, logged, running, simulate } from '.
 const SMALL_NODES = nodePool('default', { 'node.kubernetes.io/instance-type': ['m5.large'] });
 const SIX_NODES = [nodeClass(), SMALL_NODES, deployment('web', 6, '1500m')];
 
-test('spot that is sold out falls back to on-demand', async () => {
+test('F51: spot that is sold out falls back to on-demand', async () => {
   const pool = nodePool('default', { 'karpenter.sh/capacity-type': ['spot', 'on-demand'] });
   const world = await simulate({
     objects: [nodeClass(), pool, deployment('web', 6, '1')],
@@ -42,7 +42,7 @@ test.each<[Quirks, string]>([
   const world = await simulate({ objects: SIX_NODES, quirks: () => quirks });
   await world.advance(HOUR_MS);
 
-  expect(logged(world, 'InstanceAbandoned')[0]?.reason).toContain(reason);
+  expect(logged(world, 'HoldPlaced')[0]?.hold.reason).toContain(reason);
   expect(world.aws.instances().length).toBeLessThanOrEqual(6 + 2);
   expect(liveInstances(world)).toBeLessThanOrEqual(1);
   expect(deadLetters(world)).toEqual([]);

@@ -1,9 +1,11 @@
 import { expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
+import { breakNode } from '../../local/kubelet/break-node.ts';
+import { play } from '../../local/simulation/timeline.ts';
 import type { World } from '../../local/simulation/world.ts';
 import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import { daemonSet, deployment, disruptionBudget, type Manifest, nodeClass, nodePool } from '../support/manifests.ts';
-import { fleet, liveInstances, logged, lowestDuring, running, simulate } from '../support/simulation.ts';
+import { fleet, liveInstances, logged, lowestDuring, placed, running, simulate } from '../support/simulation.ts';
 
 const LARGE = { 'node.kubernetes.io/instance-type': ['m5.large'] };
 const WEB = deployment('web', 6, '1500m');
@@ -56,7 +58,7 @@ test('a new image rolls out after a canary, never short of more pods than the bu
   const world = await sixNodes();
   const { amd64 } = world.aws.publishImage();
 
-  expect(await lowestDuring(world, 20 * MINUTE_MS, () => running(world, 'web'))).toBeGreaterThanOrEqual(5);
+  expect(await lowestDuring(world, 20 * MINUTE_MS, () => placed(world, 'web'))).toBeGreaterThanOrEqual(5);
   expect([images(world), liveInstances(world), world.evictions.length]).toEqual([[amd64], 6, 6]);
   expect(logged(world, 'MoveStarted')[0]).toMatchObject({ move: { canaryOf: {} }, nodes: { length: 1 } });
 });
@@ -139,3 +141,50 @@ test.each(['rebalance', 'scheduled-change', 'stopped', 'terminated'] as const)(
     ]);
   },
 );
+
+async function breakFirst(world: World, count: number): Promise<void> {
+  for (const { privateDnsName } of world.aws.instances().slice(0, count))
+    await breakNode(world.cluster.kube, privateDnsName);
+}
+
+test('F47: a node whose kubelet has died is replaced', async () => {
+  const world = await sixNodes();
+  await breakFirst(world, 1);
+  await world.advance(40 * MINUTE_MS);
+
+  expect([world.aws.instances()[0]?.state, running(world, 'web'), liveInstances(world)]).toEqual(['terminated', 6, 6]);
+});
+
+test('when most nodes are NotReady, none is removed', async () => {
+  const world = await sixNodes();
+  await breakFirst(world, 4);
+  await world.advance(45 * MINUTE_MS);
+
+  expect(
+    world.aws
+      .instances()
+      .slice(0, 6)
+      .map(({ state }) => state),
+  ).toEqual(Array(6).fill('running'));
+});
+
+test('F43: a node with a pod under two budgets is never tainted, and its pool names both', async () => {
+  const world = await sixNodes();
+  const second = { ...disruptionBudget('web', 2), metadata: { name: 'second', namespace: 'default' } };
+  await world.cluster.apply([disruptionBudget('web', 1), second]);
+  world.aws.publishImage();
+  await world.advance(8 * MINUTE_MS);
+
+  expect(logged(world, 'MoveStarted')).toEqual([]);
+  expect(JSON.stringify(world.cluster.objects(RESOURCES.nodePools))).toMatch(/default\/second.{1,10}default\/web/);
+});
+
+test('a spot warning ends a pod that nothing else may evict, and breaks no promise', async () => {
+  const world = await sixNodes(nodePool('default', { ...LARGE, 'karpenter.sh/capacity-type': ['spot'] }));
+  await world.cluster.apply([disruptionBudget('web', 0)]);
+  await play(world, { changes: [{ atMs: 3 * MINUTE_MS, interrupt: 'spot-warning', count: 2 }], faults: [] });
+  await world.advance(4 * MINUTE_MS);
+
+  expect(world.evictions.map(({ forced }) => forced)).toEqual([true, true]);
+  expect([running(world, 'web'), liveInstances(world), world.aws.instances().length]).toEqual([6, 6, 8]);
+});

@@ -63,12 +63,20 @@ test('the example timeline scales up through its faults', async () => {
   expect(report.unplaced).toEqual([]);
 });
 
+test('a timeline can have EC2 take an instance', async () => {
+  const { failures, timeline } = await withTimeline('- {at: 3m, interrupt: scheduled-change}');
+
+  expect(failures).toEqual([]);
+  expect(JSON.stringify(timeline)).toContain('retire 1 node (Interrupted)');
+});
+
 test.each([
   ['- {at: soon, delete: Deployment/shop/cache}', 'at', 'must be a duration'],
   ['- {at: 1m, scale: Deployment/shop/nobody, replicas: 2}', 'scale', 'is not in the manifests'],
   ['- {at: 1m, scale: NodePool/general, replicas: 2}', 'scale', 'has no replicas'],
   ['- {at: 1m, for: 1m, fault: earthquake}', 'fault', 'is not one of'],
   ['- {at: 900h, for: 1m, fault: outage}', 'at', 'at most 168h'],
+  ['- {at: 1m, interrupt: meteor}', 'interrupt', 'is not one of'],
   ['- {at: 1m}', '', 'needs one of'],
 ])('the timeline %s is refused', async (text, field, message) => {
   await expect(withTimeline(text)).rejects.toMatchObject({

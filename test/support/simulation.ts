@@ -26,6 +26,12 @@ export function running({ cluster }: World, app: string): number {
   return own.filter(({ metadata, status }) => status?.phase === 'Running' && !metadata.deletionTimestamp).length;
 }
 
+/** Running, or starting on a node. A node's drain ends when its pods have gone, not when their successors run. */
+export function placed({ cluster }: World, app: string): number {
+  const own = cluster.objects<Pod>(RESOURCES.pods).filter(({ metadata }) => metadata.labels?.app === app);
+  return own.filter(({ metadata, spec }) => spec.nodeName && !metadata.deletionTimestamp).length;
+}
+
 /** The lowest that a count gets, looking four times a second while anything is being moved. */
 export async function lowestDuring(world: World, ms: number, count: () => number): Promise<number> {
   let lowest = count();

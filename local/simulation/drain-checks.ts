@@ -1,0 +1,97 @@
+import { drainMarks } from '../../agent/drain/marks.ts';
+import type { KubeObject } from '../../agent/kube/api.ts';
+import type { RawNode } from '../../agent/kube/objects.ts';
+import { RESOURCES } from '../../agent/kube/resources.ts';
+import { NO_ADMISSION } from '../../shared/kubernetes/admission.ts';
+import { readObject } from '../../shared/kubernetes/read.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
+import type { Budget } from '../../shared/model/disruption.ts';
+import { LABEL } from '../../shared/model/names.ts';
+import type { SimulatedCluster } from '../cluster/cluster.ts';
+import { controllerOf, isActive, type Node, objectKey, type Pod } from '../cluster/objects.ts';
+import type { Eviction } from './evictions.ts';
+
+/** Longer than the scheduler's backoff, and shorter than a boot. */
+const SUCCESSOR_PATIENCE_MS = 20 * SECOND_MS;
+/** Pods that came this recently may have taken the room before Joinery could know. */
+const RIVALRY_MS = MINUTE_MS;
+
+export function drainOf(node: Node): ReturnType<typeof drainMarks>['drain'] {
+  return drainMarks(node as RawNode).drain;
+}
+
+function createdAtMs({ metadata }: Pod): number {
+  return Date.parse(metadata.creationTimestamp ?? '');
+}
+
+/** Checks voluntary evictions from the cluster's side: within the budget, and only when their room is Ready. */
+export class DrainChecker {
+  readonly broken = new Set<string>();
+  readonly #cluster: SimulatedCluster;
+  readonly #isBooting: () => boolean;
+  readonly #voluntary: Eviction[] = [];
+  /** By pool. A drain may have begun when the pool, or its budget, was larger. */
+  readonly #mostAllowed = new Map<string, number>();
+  readonly #checkedAtMs = new Map<string | undefined, number>();
+  #unjudged: Eviction[] = [];
+
+  constructor(cluster: SimulatedCluster, isBooting: () => boolean) {
+    this.#cluster = cluster;
+    this.#isBooting = isBooting;
+  }
+
+  podEvicted(eviction: Eviction): void {
+    const node = this.#cluster.objects<Node>(RESOURCES.nodes).find((one) => one.metadata.name === eviction.nodeName);
+    if (!node || eviction.forced || !drainOf(node)?.job.voluntary) return;
+    this.#checkBudget(node.metadata.labels?.[LABEL.pool] ?? '');
+    this.#voluntary.push(eviction);
+    if (this.#unjudged.push(eviction) > 1) return;
+    setTimeout(() => {
+      const evictions = this.#unjudged;
+      this.#unjudged = [];
+      setTimeout(() => this.#checkSuccessors(evictions), SUCCESSOR_PATIENCE_MS);
+    }, SECOND_MS);
+  }
+
+  /** Those that hold at all times, for all reasons. */
+  #budgetsOf(pool: string): Budget[] {
+    return this.#cluster
+      .objects(RESOURCES.nodePools)
+      .filter(({ metadata }) => metadata.name === pool)
+      .flatMap((object) => readObject(object as KubeObject, NO_ADMISSION).changes)
+      .flatMap(({ kind, value }) => (kind === 'pool' && value ? value.disruption.budgets : []))
+      .filter(({ window, reasons }) => !window && reasons.length === 0);
+  }
+
+  #checkBudget(pool: string): void {
+    if (this.#checkedAtMs.get(pool) === Date.now()) return;
+    this.#checkedAtMs.set(pool, Date.now());
+    const nodes = this.#cluster
+      .objects<Node>(RESOURCES.nodes)
+      .filter((one) => one.metadata.labels?.[LABEL.pool] === pool);
+    const allowances = this.#budgetsOf(pool).map((budget) =>
+      budget.percent ? Math.ceil((nodes.length * budget.nodes) / 100) : budget.nodes,
+    );
+    const allowed = Math.max(this.#mostAllowed.get(pool) ?? 0, Math.min(...allowances));
+    this.#mostAllowed.set(pool, allowed);
+    const draining = nodes.map(drainOf).filter((drain) => drain?.job.voluntary && drain.stage === 'evicting').length;
+    if (draining > allowed)
+      this.broken.add(`${draining} nodes of pool ${pool} drained at once, over its budget of ${allowed}`);
+  }
+
+  #checkSuccessors(evictions: readonly Eviction[]): void {
+    if (!this.#isBooting()) return;
+    const fromMs = (evictions[0]?.atMs ?? 0) - RIVALRY_MS;
+    const recent = this.#cluster
+      .objects<Pod>(RESOURCES.pods)
+      .filter((pod) => isActive(pod) && controllerOf(pod)?.kind !== 'DaemonSet' && createdAtMs(pod) >= fromMs);
+    if (recent.length > this.#voluntary.filter(({ atMs }) => atMs >= fromMs).length) return;
+    for (const pod of recent.filter(({ spec }) => !spec.nodeName)) {
+      const isItsCause = ({ owner, atMs }: Eviction): boolean =>
+        owner === controllerOf(pod)?.uid && Math.abs(createdAtMs(pod) - atMs) <= SECOND_MS;
+      const cause = evictions.find(isItsCause);
+      if (cause)
+        this.broken.add(`${cause.pod} was evicted, and its successor ${objectKey(pod)} waited for a node to boot`);
+    }
+  }
+}
