@@ -99,7 +99,7 @@ describe('moves', () => {
   });
 
   test('evict one large pod for a saving that is not worth many small ones', () => {
-    const deal = overlay('deal', { requirements: [oneOf(LABEL.instanceType, 'm5a.xlarge')], price: '0.175' });
+    const deal = overlay('deal', { requirements: [oneOf(LABEL.instanceType, 'm5a.xlarge')], price: '0.18' });
     const input = fleet(
       [poolOf('m5.xlarge', 'm5a.xlarge'), deal, app('small', 38, '100m'), app('large', 1, '3800m')],
       [{ pods: { small: 38 } }, { pods: { large: 1 } }],
