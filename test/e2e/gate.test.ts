@@ -5,7 +5,6 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
-import { isReady } from '../../local/cluster/objects.ts';
 import { eventually } from '../support/eventually.ts';
 import { daemonSet, deployment, GP3, nodeClass, nodePool, podSpec, statefulSet } from '../support/rig-objects.ts';
 import { CNI_TAINT, inPool, RealSystem } from '../support/rig-system.ts';
@@ -41,24 +40,29 @@ async function event(reason: string, name: string): Promise<string> {
   }, 90_000);
 }
 
+/** From its node turning Ready to the pod's bind, as the cluster recorded them. */
+async function heldForMs(app: string): Promise<number> {
+  await system.running(app, 1);
+  const message = await event('Scheduled', app);
+  const bound = (await system.events('Scheduled')).find((one) => one.message === message);
+  const node = system.nodes().find(({ metadata }) => metadata.name === system.pods(app)[0]?.spec.nodeName);
+  const ready = node?.status?.conditions?.find(({ type }) => type === 'Ready');
+  return Date.parse(bound?.firstTimestamp ?? '') - Date.parse(ready?.lastTransitionTime ?? '');
+}
+
 test.concurrent('a DaemonSet whose pods cannot be created is named, and delays only the first node', async () => {
   const broken = daemonSet('broken', small('blocked', { serviceAccountName: 'absent' }));
   await system.rig.apply([nodePool('blocked'), broken, deployment('patient', 1, small('blocked'))]);
-  await eventually(() => expect(system.nodes('blocked').filter(isReady)).toHaveLength(1));
-  await system.running('patient', 1);
-  const [node] = system.nodes('blocked');
-  const readyAt = node?.status?.conditions?.find(({ type }) => type === 'Ready')?.lastTransitionTime;
-  const scheduled = await event('Scheduled', 'patient');
-  expect(scheduled).toContain(node?.metadata.name);
-  const [bound] = (await system.events('Scheduled')).filter(({ message }) => message === scheduled);
-  expect(Date.parse(bound?.firstTimestamp ?? '') - Date.parse(readyAt ?? '')).toBeLessThanOrEqual(60_000);
+  const firstMs = await heldForMs('patient');
+  expect(firstMs).toBeLessThanOrEqual(60_000);
   expect(await event('DaemonSetBlocked', 'broken')).toContain('DaemonSet/kube-system/broken');
 
   await system.rig.apply([deployment('later', 1, podSpec({ cpu: '3' }, inPool('blocked')))]);
-  await system.running('later', 1);
-  const delayed = (await system.events('DaemonSetPodMissing')).map(({ involvedObject }) => involvedObject.name);
-  expect(delayed).toEqual([node?.metadata.name]);
+  expect(await heldForMs('later')).toBeLessThan(firstMs / 2);
   await system.atRest('blocked');
+  for (const { metadata } of system.nodes('blocked')) {
+    expect(await event('DaemonSetPodMissing', metadata.name)).toContain('DaemonSet/kube-system/broken');
+  }
 });
 
 test.concurrent('a StatefulSet with 28 volumes gets one node that takes them', async () => {
