@@ -1,5 +1,7 @@
 import type { Resources } from '../model/resources.ts';
-import { byText } from './collections.ts';
+import { byText, whileUnchanged } from './collections.ts';
+import { oversizedDaemonWarnings } from './explain/oversized.ts';
+import type { BrokenPool, PoolModel } from './supply/pool-model.ts';
 import { Supply } from './supply/supply.ts';
 import { usageByPool } from './supply/usage.ts';
 import type { PlanInput } from './types.ts';
@@ -10,6 +12,18 @@ export interface PoolReport {
   readonly resources: Resources;
   /** Why the pool can launch nothing. */
   readonly problem?: string;
+  /** What is wrong with the nodes that it does launch. */
+  readonly warnings?: string[];
+}
+
+const cachedWarnings = whileUnchanged<string[]>();
+
+function remarksOn(supply: Supply, model: PoolModel | BrokenPool): Pick<PoolReport, 'problem' | 'warnings'> {
+  if ('problem' in model) return { problem: model.problem.facts.map(({ text }) => text).join('; ') };
+  const warnings = cachedWarnings(model, [supply.input.view.daemonSet, supply.input.view.overlay], () =>
+    oversizedDaemonWarnings(supply, model),
+  );
+  return warnings.length > 0 ? { warnings } : {};
 }
 
 export function poolReports(input: PlanInput): PoolReport[] {
@@ -19,7 +33,7 @@ export function poolReports(input: PlanInput): PoolReport[] {
     .map((model) => ({
       name: model.name,
       resources: usage.get(model.name)?.resources ?? { nodes: 0 },
-      ...('problem' in model && { problem: model.problem.facts.map(({ text }) => text).join('; ') }),
+      ...remarksOn(supply, model),
     }))
     .sort((a, b) => byText(a.name, b.name));
 }

@@ -12,6 +12,7 @@ import type { Cover } from './stages/cover.ts';
 import { type Group, groupFor, noteSharedClaims } from './stages/demand.ts';
 import { incomingHost } from './stages/incoming.ts';
 import { lateDomains } from './stages/late-domains.ts';
+import { withdrawRefused } from './stages/recount.ts';
 import { fillSpareRoom } from './stages/spare-room.ts';
 import { launchStaticNodes } from './stages/static-pools.ts';
 import { type Job, type NewNode, Work } from './stages/work.ts';
@@ -19,6 +20,8 @@ import { Budgets } from './supply/budgets.ts';
 import { dimensionsOf, isExotic, type Market } from './supply/market.ts';
 import { Supply } from './supply/supply.ts';
 import type { IncomingNode, Placement, PlanInput, PlannedNode } from './types.ts';
+
+const TRIES_AFTER_REFUSAL = 3;
 
 export interface Solution {
   readonly launch: PlannedNode[];
@@ -167,6 +170,10 @@ export function solve(
     ),
     ...serve(work, supply, jobs.filter(isPostponed)),
   ]);
+  for (let again = 0; withdrawRefused(work, jobs) && again < TRIES_AFTER_REFUSAL; again++) {
+    const waiting = jobs.filter(({ left }) => left > 0);
+    for (const [job, market] of serve(work, supply, waiting)) markets.set(job, market);
+  }
   for (const job of all) if (job.left > 0) verdicts.push(diagnose(job, work, supply, markets.get(job)));
   const launch = Array.from(work.newNodes, (node) => plannedNode(work, node));
   return { launch, place: placements(work), verdicts, lateDomains: lateDomains(work, foreseen) };

@@ -6,22 +6,22 @@ import type { Ask } from '../rules/ask.ts';
 import { filterObstacle, guardedRoom, guardsOf } from '../rules/judge.ts';
 import { nodeRulesOf } from '../rules/node-affinity.ts';
 import type { Guard } from '../rules/rule.ts';
-import { taintText, untolerated } from '../rules/taints.ts';
+import { untolerated } from '../rules/taints.ts';
 import type { Group } from '../stages/demand.ts';
 import type { Job, Work } from '../stages/work.ts';
 import type { Budget } from '../supply/budgets.ts';
 import { type Access, fits, type Market, type Offer, timesFitting } from '../supply/market.ts';
 import type { BrokenPool, PoolModel } from '../supply/pool-model.ts';
 import { poolSource } from '../supply/pool-problems.ts';
-import { templateField } from '../supply/pool-requirements.ts';
 import type { Supply } from '../supply/supply.ts';
 import { Variety, varietyRules } from '../supply/variety.ts';
 import type { Unplaced } from '../types.ts';
-import { type Code, type Fact, listOf } from './fact.ts';
+import type { Code, Fact } from './fact.ts';
 import { type Details, type Finding, PROGRESS } from './finding.ts';
-import { addSubnet, changePod, changePool, type Fix } from './fixes.ts';
+import { addSubnet, changePod, changePool, type Fix, together } from './fixes.ts';
 import { labelFinding, withRequiredLabels } from './labels.ts';
 import { sizeFinding } from './size.ts';
+import { taintFinding } from './taints.ts';
 
 export interface Verdict {
   readonly group: Pick<Group, 'key' | 'workload' | 'pod'>;
@@ -89,31 +89,16 @@ function staticFinding(group: Group, model: PoolModel): Finding {
   ]);
 }
 
-function filterFinding({ ask, work }: Case, pool: PoolModel, offers: readonly Offer[]): Finding {
+function filterFinding(the: Case, pool: PoolModel, offers: readonly Offer[]): Finding {
+  const { ask, work } = the;
   const { group } = ask;
+  const tainted = taintFinding(ask, pool, (tolerant) => poolFinding({ ...the, ask: tolerant }, pool));
+  if (tainted) return tainted;
   const [offer] = withRequiredLabels(ask, offers);
   const obstacle = offer && filterObstacle(ask, offer, work.draft.view);
   if (!obstacle) return labelFinding(ask, pool, offers);
-  const taint = untolerated(group.shape.tolerations, pool.pool.taints);
-  if (!taint) {
-    const fixes =
-      obstacle.code === 'host-port' ? [changePod("remove the pod's hostPort", group, { hostPorts: [] })] : [];
-    return finding(obstacle.code, PROGRESS.daemons, false, obstacle.facts, fixes);
-  }
-  const field = `${templateField(pool.pool, 'taints')}[${pool.pool.taints.indexOf(taint)}]`;
-  const fact = {
-    text: `pool ${pool.name} suits the pod, but has the taint ${taintText(taint)}`,
-    source: poolSource(pool, field),
-  };
-  const keys = pool.pool.taints.filter((each) => untolerated(group.shape.tolerations, [each])).map(({ key }) => key);
-  const tolerations = [...group.shape.tolerations, ...keys.map((key) => ({ key, operator: 'Exists' as const }))];
-  return finding(
-    'taint',
-    PROGRESS.taints,
-    false,
-    [fact, ...obstacle.facts],
-    [changePod(`tolerate ${listOf(keys)}`, group, { tolerations })],
-  );
+  const fixes = obstacle.code === 'host-port' ? [changePod("remove the pod's hostPort", group, { hostPorts: [] })] : [];
+  return finding(obstacle.code, PROGRESS.daemons, false, obstacle.facts, fixes);
 }
 
 function varietyFinding(pool: PoolModel, holding: readonly Offer[]): Finding {
@@ -173,14 +158,18 @@ function blockerOf(the: Case, offer: Offer): Budget | undefined {
 function budgetFinding(the: Case, budget: Budget, offers: readonly [Offer, ...Offer[]]): Finding {
   const blocked = offers.filter((offer) => blockerOf(the, offer) === budget);
   const offer = lowest(blocked, (each) => budget.cost(each, podsOn(the, each))) ?? offers[0];
-  const cost = budget.cost(offer, podsOn(the, offer));
-  const { job } = the;
-
-  const amounts = new Set(
-    [Math.ceil(job.left / podsOn(the, offer)), job.left].map((nodes) => nodes * cost - budget.left),
-  );
-  const fixes = [...amounts].flatMap((more) => budget.raise?.(more) ?? []);
-  return finding(budget.code, PROGRESS.budget, true, [budget.explain(offer, cost)], fixes);
+  const { left } = the.job;
+  const pods = podsOn(the, offer);
+  const shortFor = (nodes: number): { each: Budget; more: number }[] =>
+    [...new Set([budget, ...the.work.budgets.all])]
+      .map((each) => ({ each, more: nodes * each.cost(offer, pods) - each.left }))
+      .filter(({ each, more }) => each === budget || (more > 0 && each.cost(offer, pods) > 0));
+  const facts = shortFor(1).map(({ each }) => each.explain(offer, each.cost(offer, pods)));
+  const fixes = [...new Set([Math.ceil(left / pods), left])].flatMap((nodes) => {
+    const [first, ...others] = shortFor(nodes).flatMap(({ each, more }): Fix | [] => each.raise?.(more) ?? []);
+    return first ? [first, ...(others.length > 0 ? [others.reduce(together, first)] : [])] : [];
+  });
+  return finding(budget.code, PROGRESS.budget, true, facts, fixes);
 }
 
 function isFilled<Item>(items: readonly Item[]): items is [Item, ...Item[]] {
@@ -197,7 +186,7 @@ function poolFinding(the: Case, pool: PoolModel): Finding {
   if (!isFilled(admitted)) return filterFinding(the, pool, all);
   const needs = market.needsOf(ask.group);
   const holding = admitted.filter((offer) => fits(needs, offer));
-  if (holding.length === 0) return sizeFinding(ask.group, market, pool, admitted);
+  if (holding.length === 0) return sizeFinding(ask, market, pool, admitted);
   const isBuyable = (offer: Offer): boolean => offer.site.pool === pool && fits(needs, offer);
   if (
     varietyRules(pool.pool).length > 0 &&
@@ -259,7 +248,11 @@ export function diagnose(job: Job, work: Work, supply: Supply, market: Market | 
     ...supply.broken.map((pool) => brokenFinding(group, pool)),
   ].sort((a, b) => b.progress - a.progress);
   const [nearest = noPoolFinding(supply), ...others] = findings;
-  const relevant = others.filter(({ progress }) => progress >= (nearest.clears ? PROGRESS.topology : PROGRESS.labels));
+  const least = nearest.clears ? PROGRESS.topology : PROGRESS.labels;
+  // Beside a pool that has the pod's devices, one without any is noise.
+  const relevant = others.filter(
+    ({ progress }) => progress >= least && (progress !== PROGRESS.devices || nearest.progress === progress),
+  );
   return {
     group,
     count,

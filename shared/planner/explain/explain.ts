@@ -16,8 +16,8 @@ const WAITING_HELPS: Partial<Record<Code, string>> = {
   preempting: 'Waiting will help.',
   'claim-missing': 'Waiting helps only if something creates the claim.',
   'claim-unbound': 'Waiting helps once the claim is bound.',
-  'pool-limit': 'Waiting helps only if other pods or nodes leave.',
-  'cluster-limit': 'Waiting helps only if other pods or nodes leave.',
+  'pool-limit': 'Waiting helps only if what leaves makes enough room under the limit.',
+  'cluster-limit': 'Waiting helps only if what leaves makes enough room under the limit.',
   'subnet-addresses': 'Waiting helps only if addresses are freed.',
   'pod-affinity': 'Waiting helps if such a pod is placed where this one can follow.',
   'pod-anti-affinity': 'Waiting helps only if those pods leave.',
@@ -79,7 +79,7 @@ function confirmedLines(fixes: readonly Fix[], verdict: Verdict, sequel: Sequel)
   const confirmed = new Map<string, [string, string]>();
   for (const fix of fixes.slice(0, FIXES_TRIED)) {
     // The same change with other numbers is no second fix.
-    const change = fix.text.replaceAll(/ \$?[\d.]+\S*/g, '');
+    const change = fix.text.replaceAll(/ \$?[\d.]+\S*|, and raise .*/g, '');
     const outcome = confirmed.size < FIXES_SHOWN && !confirmed.has(change) ? confirm(fix, verdict, sequel) : undefined;
     if (outcome) confirmed.set(change, [fix.text, outcome]);
   }

@@ -10,6 +10,7 @@ export interface Details {
 export const PROGRESS = {
   unrelated: 0,
   labels: 1,
+  devices: 1.9,
   taints: 2,
   broken: 3,
   daemons: 4,

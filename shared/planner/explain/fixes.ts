@@ -22,6 +22,16 @@ export function changePod(text: string, { shape }: Group, change: Partial<PodSha
   };
 }
 
+/** If both change the pod, `second` must be made from the pod as `first` leaves it. */
+export function together(first: Fix, second: Fix): Fix {
+  const shape = second.shape ?? first.shape;
+  return {
+    text: `${first.text}, and ${second.text}`,
+    ...(shape !== undefined && { shape }),
+    apply: (input) => second.apply(first.apply(input)),
+  };
+}
+
 export function changePool(text: string, { name, pool }: { name: string; pool: Pool }, change: Partial<Pool>): Fix {
   return {
     text,

@@ -70,6 +70,19 @@ function valuesOf(offers: readonly Offer[], key: string): string[] {
   );
 }
 
+const ARCHITECTURES = ['amd64', 'arm64'];
+const KERNEL_ARCHITECTURES = new Map([
+  ['x86_64', 'amd64'],
+  ['aarch64', 'arm64'],
+]);
+
+function valueMeant(key: string, value: string, values: readonly string[]): string | undefined {
+  if (!key.endsWith('/arch')) return didYouMean(value, values);
+  return ARCHITECTURES.includes(value)
+    ? undefined
+    : (KERNEL_ARCHITECTURES.get(value) ?? didYouMean(value, ARCHITECTURES));
+}
+
 function respelled(wanted: Requirement, pool: PoolModel, offers: readonly Offer[]): Requirement | undefined {
   const values = valuesOf(offers, wanted.key);
   if (values.length === 0) {
@@ -90,7 +103,7 @@ function respelled(wanted: Requirement, pool: PoolModel, offers: readonly Offer[
   ) {
     return undefined;
   }
-  const meant = didYouMean(value, values);
+  const meant = valueMeant(wanted.key, value, values);
   return meant === undefined ? undefined : { ...wanted, values: [meant] };
 }
 

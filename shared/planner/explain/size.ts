@@ -1,15 +1,18 @@
 import { daemonRequests } from '../cluster/daemons.ts';
 import { lowest, sum } from '../collections.ts';
+import type { Ask } from '../rules/ask.ts';
+import { nodeAffinity, requirementsIn } from '../rules/node-affinity.ts';
 import { driverOf } from '../rules/volumes.ts';
 import type { Group } from '../stages/demand.ts';
-import type { Market, Offer } from '../supply/market.ts';
+import { fits, type Market, type Offer } from '../supply/market.ts';
 import type { PoolModel } from '../supply/pool-model.ts';
 import { poolSource } from '../supply/pool-problems.ts';
-import { templateField } from '../supply/pool-requirements.ts';
-import { amountOf, counted, type Fact, podSpecSource, sourceAt } from './fact.ts';
+import { isTypeKey, templateField } from '../supply/pool-requirements.ts';
+import { amountOf, counted, type Fact, listOf, podSpecSource, sourceAt } from './fact.ts';
 import { type Details, type Finding, PROGRESS } from './finding.ts';
 import { changePod, type Fix } from './fixes.ts';
 import { widerTypes } from './labels.ts';
+import { didYouMean } from './spelling.ts';
 
 interface Gap {
   readonly resource: string;
@@ -18,6 +21,15 @@ interface Gap {
 }
 
 const STORAGE = 'ephemeral-storage';
+const DEVICES = [
+  'nvidia.com/gpu',
+  'amd.com/gpu',
+  'habana.ai/gaudi',
+  'aws.amazon.com/neuron',
+  'aws.amazon.com/neuroncore',
+  'vpc.amazonaws.com/efa',
+  'vpc.amazonaws.com/pod-eni',
+];
 const MI = 2 ** 20;
 
 function gapsOn(offer: Offer, group: Group, market: Market): Gap[] {
@@ -48,23 +60,66 @@ function volumeFacts({ resource, need, room }: Gap, { model }: Offer, group: Gro
   ];
 }
 
-function resourceFacts({ resource, need, room }: Gap, { model }: Offer, group: Group, pool: PoolModel): Fact[] {
-  const asks = {
+function slotFacts({ model }: Offer, pool: PoolModel): Fact[] {
+  const text = `${model.type.name} of pool ${pool.name} runs at most ${counted(model.size.allocatable.pods ?? 0, 'pod')}, and DaemonSets take ${model.daemons.length}`;
+  return [{ text, source: sourceAt(`${pool.nodeClass.kind}/${pool.pool.nodeClass}`, 'spec.kubelet.maxPods') }];
+}
+
+function askFact({ resource, need }: Gap, group: Group): Fact {
+  return {
     text: `the pod asks for ${amountOf(resource, need, Math.ceil)} ${resource}`,
     source: podSpecSource(group.workload, 'containers[].resources'),
   };
-  const source =
-    resource === STORAGE
-      ? sourceAt(`${pool.nodeClass.kind}/${pool.pool.nodeClass}`, 'spec.blockDeviceMappings')
-      : poolSource(pool, templateField(pool.pool, 'requirements'));
-  if (!model.size.allocatable[resource]) {
-    const hint = /^(nvidia|amd)\.com\/gpu$|amazon/.test(resource) ? '' : '; a NodeOverlay can declare it';
-    return [asks, { text: `no type that it may use in pool ${pool.name} has ${resource}${hint}`, source }];
-  }
-  const taken = daemonRequests(model.daemons)[resource];
+}
+
+function sizeSource(resource: string, pool: PoolModel): string {
+  return resource === STORAGE
+    ? sourceAt(`${pool.nodeClass.kind}/${pool.pool.nodeClass}`, 'spec.blockDeviceMappings')
+    : poolSource(pool, templateField(pool.pool, 'requirements'));
+}
+
+function shortfallText({ resource, need, room }: Gap, { model }: Offer): string {
+  const taken = daemonRequests(model.daemons)[resource] ?? 0;
   const after = taken ? ` after ${amountOf(resource, taken, Math.ceil)} of DaemonSets` : '';
-  const text = `the nearest in pool ${pool.name}, ${model.type.name}, has ${amountOf(resource, room)} ${resource}${after}`;
-  return [asks, { text: `${text}: ${amountOf(resource, need - room, Math.ceil)} short`, source }];
+  const short = need + taken - (model.size.allocatable[resource] ?? 0);
+  return `${amountOf(resource, room)} ${resource}${after}: ${amountOf(resource, short, Math.ceil)} short`;
+}
+
+function shortfallFacts(gaps: readonly [Gap, ...Gap[]], offer: Offer, group: Group, pool: PoolModel): Fact[] {
+  const asked = listOf(gaps.map(({ resource, need }) => `${amountOf(resource, need, Math.ceil)} ${resource}`));
+  const has = gaps.map((gap) => shortfallText(gap, offer)).join('; and ');
+  return [
+    { ...askFact(gaps[0], group), text: `the pod asks for ${asked}` },
+    {
+      text: `the nearest in pool ${pool.name}, ${offer.model.type.name}, has ${has}`,
+      source: sizeSource(gaps[0].resource, pool),
+    },
+  ];
+}
+
+/** For a resource of which the pool's types have none. */
+function absenceDetails(gap: Gap, group: Group, market: Market, pool: PoolModel): Details {
+  const { resource, need } = gap;
+  const known = new Set([...DEVICES, ...market.offers.flatMap(({ model }) => Object.keys(model.size.allocatable))]);
+  const meant = known.has(resource) || resource.startsWith('hugepages-') ? undefined : didYouMean(resource, known);
+  const hint = meant ? `; did you mean ${meant}?` : known.has(resource) ? '' : '; a NodeOverlay can declare it';
+  const text = `no type that it may use in pool ${pool.name} has ${resource}${hint}`;
+  const { [resource]: _, ...others } = group.shape.requests;
+  return {
+    facts: [askFact(gap, group), { text, source: sizeSource(resource, pool) }],
+    fixes: meant
+      ? [changePod(`request ${meant} instead`, group, { requests: { ...others, [meant]: need } })]
+      : widerTypes(pool),
+  };
+}
+
+/** The pod's own rules about instance types, if a type that they rule out would hold it. */
+function narrowingFacts(ask: Ask, market: Market, pool: PoolModel): Fact[] {
+  const needs = market.needsOf(ask.group);
+  if (!market.offers.some((offer) => offer.site.pool === pool && fits(needs, offer))) return [];
+  return ask.nodeRules
+    .filter((rule) => requirementsIn([rule]).some(({ key }) => isTypeKey(key)))
+    .flatMap((rule) => nodeAffinity.explain(rule, ask));
 }
 
 function smallerPod(gaps: readonly Gap[], group: Group): Fix[] {
@@ -97,29 +152,37 @@ function largerDisk({ resource, need, room }: Gap, { pool, nodeClass }: PoolMode
 }
 
 function missDetails(gaps: readonly Gap[], offer: Offer, group: Group, pool: PoolModel): Details {
-  const [worst] = gaps;
+  const [worst, ...others] = gaps;
   if (!worst) {
     const text = `the DaemonSets alone need more than ${offer.model.type.name} of pool ${pool.name} has`;
     return { facts: [{ text }], fixes: widerTypes(pool) };
   }
-  const facts = (driverOf(worst.resource) ? volumeFacts : resourceFacts)(worst, offer, group, pool);
-  return { facts, fixes: [...largerDisk(worst, pool), ...smallerPod(gaps, group), ...widerTypes(pool)] };
+  const fixes = [...largerDisk(worst, pool), ...smallerPod(gaps, group), ...widerTypes(pool)];
+  if (worst.resource === 'pods') return { facts: slotFacts(offer, pool), fixes };
+  if (driverOf(worst.resource)) return { facts: volumeFacts(worst, offer, group, pool), fixes };
+  const requested = others.filter(({ resource }) => resource in group.shape.requests);
+  return { facts: shortfallFacts([worst, ...requested], offer, group, pool), fixes };
 }
 
 /** For a pool whose admitted offers are all too small: the one that misses by least, and by what. */
-export function sizeFinding(
-  group: Group,
-  market: Market,
-  pool: PoolModel,
-  offers: readonly [Offer, ...Offer[]],
-): Finding {
+export function sizeFinding(ask: Ask, market: Market, pool: PoolModel, offers: readonly [Offer, ...Offer[]]): Finding {
+  const { group } = ask;
   const needs = market.needsOf(group);
   const nearest = lowest(offers, (offer) => missBy(offer, needs)) ?? offers[0];
   const gaps = gapsOn(nearest, group, market).sort((a, b) => a.room / a.need - b.room / b.need);
+  const absent = gaps.find(
+    ({ resource }) => !driverOf(resource) && !offers.some(({ model }) => model.size.allocatable[resource]),
+  );
+  const worst = absent ?? gaps[0];
   return {
-    code: gaps[0] && driverOf(gaps[0].resource) ? 'volume-limit' : 'resources',
-    progress: PROGRESS.size + 1 / (2 + sum(gaps, ({ need, room }) => 1 - room / need)),
+    code: worst && driverOf(worst.resource) ? 'volume-limit' : 'resources',
+    progress: absent ? PROGRESS.devices : PROGRESS.size + 1 / (2 + sum(gaps, ({ need, room }) => 1 - room / need)),
     clears: false,
-    details: () => missDetails(gaps, nearest, group, pool),
+    details() {
+      const { facts, fixes } = absent
+        ? absenceDetails(absent, group, market, pool)
+        : missDetails(gaps, nearest, group, pool);
+      return { facts: [...facts, ...narrowingFacts(ask, market, pool)], fixes };
+    },
   };
 }

@@ -15,3 +15,9 @@ export function didYouMean(word: string, known: Iterable<string>): string | unde
       )
     : undefined;
 }
+
+/** What to append to a sentence that says that there is no such word. */
+export function spellingHint(word: string, known: Iterable<string>): string {
+  const meant = didYouMean(word, known);
+  return meant === undefined ? '' : `; did you mean ${meant}?`;
+}

@@ -1,9 +1,11 @@
+import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
 import type { PodShape, Spread } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
 import { daemonsMatching, matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
 import { byIdentity, getOrCreate } from '../collections.ts';
-import { counted, type Fact, listOf, podSpecSource } from '../explain/fact.ts';
+import { counted, type Fact, listOf, podSpecSource, withoutKind } from '../explain/fact.ts';
+import { spellingHint } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';
 import { matchesNodeAffinity, nodeRulesOf } from './node-affinity.ts';
 import { isPerNode } from './pod-affinity.ts';
@@ -97,20 +99,32 @@ class SpreadGuard implements Guard {
     const source = podSpecSource(this.#ask.group.workload, 'topologySpreadConstraints');
     const rule = { text: `the pod spreads over ${this.key} with a skew of at most ${maxSkew}`, source };
     const usable = [...new Set(nodes.flatMap((node) => node.label(this.key) ?? []))].sort();
-    if (usable.length === 0) return [rule, { text: `the nodes that it could use have no label ${this.key}` }];
-    const held = listOf(usable.map((domain) => `${domain} has ${this.#pods.get(domain) ?? 0}`));
+    const hint = WELL_KNOWN_LABELS.has(this.key) ? '' : spellingHint(this.key, WELL_KNOWN_LABELS);
+    if (usable.length === 0) return [rule, { text: `the nodes that it could use have no label ${this.key}${hint}` }];
+    const podsIn = (domain: string): number =>
+      this.#pods.get(domain) ?? (this.#perNode && nodes[0] ? this.#daemonsOn(nodes[0]) : 0);
+    const held = listOf(usable.map((domain) => `${domain} has ${podsIn(domain)}`));
     const domains = this.#domains().sort();
     const emptiest = domains.find((domain) => (this.#pods.get(domain) ?? 0) === this.#fewest());
     const text =
       domains.length < minDomains
         ? `${held}, and minDomains is ${minDomains} with only ${counted(domains.length, 'domain')}`
         : `${held}, while ${emptiest ?? 'a new node'} has ${this.#fewest()} and cannot take the pod`;
-    return [rule, { text }];
+    const daemons = listOf(this.#daemons.map(({ key }) => withoutKind(key)));
+    return [
+      rule,
+      { text },
+      ...(daemons ? [{ text: `its selector also counts the pods of DaemonSet ${daemons}` }] : []),
+    ];
+  }
+
+  #daemonsOn(node: NodeLike): number {
+    return this.#daemons.filter((daemon) => node.daemons.includes(daemon)).length;
   }
 
   /** Before its pods are placed, a new node may be joined by another that has only the same DaemonSet pods. */
   #leadOfNewNode(node: NodeLike, domain: string): number {
-    const daemons = this.#daemons.filter((daemon) => node.daemons.includes(daemon)).length;
+    const daemons = this.#daemonsOn(node);
     const isFirst = this.#nodes.size === 0 && this.#spread.minDomains <= 1;
     const floor = daemons === 0 || isFirst ? daemons : Math.min(daemons, this.#fewest());
     return Math.max(daemons, this.#pods.get(domain) ?? 0) - floor;

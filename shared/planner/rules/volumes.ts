@@ -6,6 +6,7 @@ import type { Draft } from '../cluster/draft.ts';
 import type { Host } from '../cluster/node.ts';
 import { append, byIdentity, sortedEntries } from '../collections.ts';
 import { type Code, counted, type Obstacle, podSpecSource, sourceAt } from '../explain/fact.ts';
+import { spellingHint } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';
 import { matchesAnyTerm, termsText } from './node-affinity.ts';
 import type { Filter, Guard, Limit } from './rule.ts';
@@ -55,8 +56,10 @@ function unboundMount(view: ClusterView, key: string, claim: Claim): Mount | Obs
   const storage = view.storageClass.get(name);
   const field = sourceAt(`pvc/${key}`, 'spec.storageClassName');
   if (name === '') return obstacle('claim-unbound', `claim ${key} has no storage class and no volume`, field);
-  if (!storage)
-    return obstacle('storage-class', `claim ${key} names StorageClass ${name}, which does not exist`, field);
+  if (!storage) {
+    const hint = spellingHint(name, view.storageClass.keys());
+    return obstacle('storage-class', `claim ${key} names StorageClass ${name}, which does not exist${hint}`, field);
+  }
   const at = (path: string): string => sourceAt(`storageclass/${name}`, path);
   if (!storage.waitsForConsumer) {
     return obstacle('claim-unbound', `claim ${key} must be bound before its pod is placed`, at('volumeBindingMode'));

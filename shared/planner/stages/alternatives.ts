@@ -1,4 +1,4 @@
-import { fits, isExotic, type Offer } from '../supply/market.ts';
+import { fits, isExotic, type Offer, weighedPrice } from '../supply/market.ts';
 import { isTypeKey } from '../supply/pool-requirements.ts';
 import { valuesOf } from '../supply/supply.ts';
 import { Variety } from '../supply/variety.ts';
@@ -12,21 +12,33 @@ const NEAR_PRICE = 1.15;
 /** The band widens, up to the ceiling, until a launch has this many types. */
 const DIVERSITY = { 'on-demand': { types: 3, ceiling: 1.5 }, spot: { types: 15, ceiling: 4 } };
 
-/** Whether another type of the node's site would serve its pods just as well. */
-function standInTest(work: Work, node: NewNode): (offer: Offer) => boolean {
-  const { market, offer: first } = node;
+/** A launch that would have no alternative at all takes one at up to this multiple, even a metal or GPU type. */
+const LAST_RESORT_PRICE = { 'on-demand': 2.5, spot: 4 };
+
+/** What the plan has put on the node, in its market's dimensions. */
+export function loadOn(work: Work, node: NewNode): number[] {
   const { used } = work.draft.addedTo(node);
-  const load = market.dimensions.map((name) => used[name] ?? 0);
+  return node.market.dimensions.map((name) => used[name] ?? 0);
+}
+
+/** Whether the rules of the node's pods, size aside, are met as well by an offer with the same values for the keys. */
+export function likenessTest(node: NewNode, keys: readonly string[]): (offer: Offer) => boolean {
+  const { market, offer: first } = node;
   const asks = [...node.asks];
   const masks = [...new Set(asks.map((ask) => market.accessOf(ask).admitted))];
-  const keys = work.draft.topologyKeys.filter(isTypeKey);
   const domain = valuesOf(keys, first);
   const needsDaemons = asks.some(({ affinity }) => affinity.length > 0);
   return (offer) =>
-    fits(load, offer) &&
     masks.every((mask) => mask[offer.index]) &&
     valuesOf(keys, offer) === domain &&
     (!needsDaemons || first.daemons.every((daemon) => offer.daemons.includes(daemon)));
+}
+
+/** Whether another type of the node's site would serve its pods just as well. */
+function standInTest(work: Work, node: NewNode): (offer: Offer) => boolean {
+  const load = loadOn(work, node);
+  const isAlike = likenessTest(node, work.draft.topologyKeys.filter(isTypeKey));
+  return (offer) => fits(load, offer) && isAlike(offer);
 }
 
 /** Moves the node to the cheapest type that holds its pods. Between equals, that is not a metal or GPU type. */
@@ -34,11 +46,21 @@ export function shrink(work: Work, node: NewNode): void {
   const standsIn = standInTest(work, node);
   const pods = work.podsOn(node);
   const aisle = node.market.aisles.get(node.offer.site) ?? [];
+  const price = weighedPrice(node.offer);
   const best = aisle.find(
-    (offer) => offer === node.offer || (standsIn(offer) && !work.budgets.blocker(offer, pods, node.paid)),
+    (offer) =>
+      offer === node.offer ||
+      (standsIn(offer) && weighedPrice(offer) <= price && !work.budgets.blocker(offer, pods, node.paid)),
   );
   node.offer = best ?? node.offer;
   work.pay(node, work.budgets.costs(node.offer, pods));
+}
+
+/** For a node that got fewer pods than it was bought for. A static pool's node stays as it is. */
+export function trim(work: Work, node: NewNode): void {
+  if (node.offer.site.pool.pool.replicas !== undefined) return;
+  if (work.podsOn(node) === 0) work.cancel(node);
+  else shrink(work, node);
 }
 
 function chargeFor(work: Work, node: NewNode, offer: Offer, pods: number): boolean {
@@ -71,5 +93,18 @@ export function chooseAlternatives(work: Work, node: NewNode): string[] {
     chosen.push(offer.model.type.name);
     variety.add(offer);
   }
-  return chosen;
+  return chosen.length > 0 ? chosen : lastResort(work, node, standsIn);
+}
+
+function lastResort(work: Work, node: NewNode, standsIn: (offer: Offer) => boolean): string[] {
+  const { site, model } = node.offer;
+  const dearest = model.price * LAST_RESORT_PRICE[site.capacityType];
+  const pods = work.podsOn(node);
+  const found = node.market.aisles
+    .get(site)
+    ?.find(
+      (offer) =>
+        offer !== node.offer && offer.model.price <= dearest && standsIn(offer) && chargeFor(work, node, offer, pods),
+    );
+  return found ? [found.model.type.name] : [];
 }

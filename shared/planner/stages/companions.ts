@@ -2,9 +2,10 @@ import { getOrCreate, lowest, sum } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, guardsOf, localRoom } from '../rules/judge.ts';
 import { isPerNode, matchesAll } from '../rules/pod-affinity.ts';
-import { fits, type Market, type Offer } from '../supply/market.ts';
+import { fits, type Market, type Offer, weighedPrice } from '../supply/market.ts';
 import { valuesOf } from '../supply/supply.ts';
 import { shrink } from './alternatives.ts';
+import { mergeNodes } from './merge.ts';
 import { weightOf } from './shelf.ts';
 import type { Ties } from './ties.ts';
 import type { Job, NewNode, Work } from './work.ts';
@@ -15,11 +16,14 @@ type Party = { readonly job: Job; readonly ask: Ask; readonly count: number }[];
 /** How many pods of its first member a party is tried with. */
 const HEAD_COUNTS = [1, 2, 3, 4, 5, 6, 8, 11, 16];
 
+/** Each merge can give a limit room for more nodes. */
+const MOST_MERGES = 32;
+
 function followsOnNode({ affinity }: Ask): boolean {
   return affinity.some((terms) => terms.some(isPerNode));
 }
 
-/** Pods that must share a node cannot be put to the packer, so their nodes are filled pod by pod. */
+/** Pods that must share a node cannot be put to the packer singly, so they first get small nodes, pod by pod. */
 class Companions {
   readonly #work: Work;
   readonly #ties: Ties;
@@ -142,7 +146,7 @@ class Companions {
           b.admitted - a.admitted ||
           weightOf(b.offer) - weightOf(a.offer) ||
           b.share - a.share ||
-          a.offer.model.price - b.offer.model.price ||
+          weighedPrice(a.offer) - weighedPrice(b.offer) ||
           (nodesByZone.get(a.offer.site.zone) ?? 0) - (nodesByZone.get(b.offer.site.zone) ?? 0),
       )
       .map(({ offer }) => offer);
@@ -183,12 +187,25 @@ class Companions {
   }
 }
 
+function makeRoomUnderLimit(work: Work, ties: Ties, jobs: readonly Job[], nodes: readonly NewNode[]): boolean {
+  const least = lowest(nodes, ({ offer }) => offer.model.price)?.offer;
+  if (!least || !work.budgets.blocker(least, 1)) return false;
+  return mergeNodes(work, ties, jobs, nodes, work.budgets.costs(least, 1));
+}
+
 /** Launches nodes for pods with affinity to other pending pods on the same node, preferences first. */
 export function seatCompanions(work: Work, ties: Ties, market: Market, jobs: readonly Job[]): void {
   const needsCompany = (ask: Ask): boolean => followsOnNode(ask) && market.accessOf(ask).aisles.length === 0;
   if (!jobs.some(({ wishes }) => needsCompany(wishes.ideal))) return;
   const chosen = (level: 'ideal' | 'required'): Job[] => jobs.filter(({ wishes }) => needsCompany(wishes[level]));
-  for (const level of ['ideal', 'required'] as const) {
-    new Companions(work, ties, market, chosen(level), ({ wishes }) => wishes[level]).run();
+  const earlier = new Set(work.newNodes);
+  for (let round = 0; round < MOST_MERGES; round++) {
+    for (const level of ['ideal', 'required'] as const) {
+      new Companions(work, ties, market, chosen(level), ({ wishes }) => wishes[level]).run();
+    }
+    const nodes = [...work.newNodes].filter((node) => !earlier.has(node));
+    const isDone = chosen('required').every(({ left }) => left === 0);
+    const merged = mergeNodes(work, ties, jobs, nodes);
+    if (isDone || !(merged || makeRoomUnderLimit(work, ties, jobs, nodes))) return;
   }
 }

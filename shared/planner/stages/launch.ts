@@ -48,16 +48,17 @@ export function inEmptiestZone(work: Work, offers: readonly Offer[], pods: numbe
 }
 
 /** Adds the packer's nodes to the plan, still empty. Nodes that are free to choose their zone even out the zones. */
-export function launchPatterns(
+export function launchPatterns<Item extends Pick<Piece, 'allowed'>>(
   work: Work,
   market: Market,
-  pieces: readonly Piece[],
+  pieces: readonly Item[],
   patterns: readonly Pattern[],
-): { nodes: NewNode[]; slots: Map<Piece | undefined, Slot[]> } {
+  podsIn: (item: number) => number = () => 1,
+): { nodes: NewNode[]; slots: Map<Item | undefined, Slot[]> } {
   const orders = patterns.flatMap(({ bin, copies, contents }) => {
     const offer = market.offers[bin];
     if (!offer) return [];
-    const pods = sum(contents, ({ count }) => count);
+    const pods = sum(contents, ({ item, count }) => count * podsIn(item));
     const twins = twinsOf(market, offer).filter(({ index }) =>
       contents.every(({ item }) => pieces[item]?.allowed[index]),
     );
@@ -66,7 +67,7 @@ export function launchPatterns(
   // Paid for in advance, so that a node that changes zone cannot take what the packer meant for another.
   for (const { costs, copies } of orders) work.budgets.spend(costs, copies);
   const nodes: NewNode[] = [];
-  const slots = new Map<Piece | undefined, Slot[]>();
+  const slots = new Map<Item | undefined, Slot[]>();
   for (const { offer, copies, contents, pods, twins, costs } of orders.sort(
     (a, b) => a.twins.length - b.twins.length,
   )) {

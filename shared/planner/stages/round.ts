@@ -6,7 +6,7 @@ import { guardedRoom, guardsOf } from '../rules/judge.ts';
 import type { Guard } from '../rules/rule.ts';
 import type { Market } from '../supply/market.ts';
 import { Allotment, isWide, type Piece, type Step } from './allot.ts';
-import { shrink } from './alternatives.ts';
+import { trim } from './alternatives.ts';
 import { launchPatterns, type Slot } from './launch.ts';
 import { Shelf } from './shelf.ts';
 import { spareRoom } from './spare-room.ts';
@@ -25,7 +25,7 @@ interface Move {
  * Repeats an allotment's steps on the nodes that were bought, under the required rules alone. A step can fail now:
  * a budget may have left a domain short, or a node bought for other pods may have opened a new one.
  */
-class Replay {
+export class Replay {
   readonly moves: Move[] = [];
   readonly #work: Work;
   readonly #slots: ReadonlyMap<Piece | undefined, Slot[]>;
@@ -127,9 +127,6 @@ export function runRound(work: Work, ties: Ties, market: Market, jobs: readonly 
     for (const [job, count] of outcome.unpaid) bump(withheld, job, count);
     outcome = attempt(work, ties, market, jobs, withheld);
   }
-  for (const node of new Set(outcome.unused.map(({ node }) => node))) {
-    if (work.podsOn(node) === 0) work.cancel(node);
-    else shrink(work, node);
-  }
+  for (const node of new Set(outcome.unused.map(({ node }) => node))) trim(work, node);
   return sum(outcome.moves, ({ count }) => count);
 }

@@ -4,14 +4,18 @@ import { append, getOrCreate } from '../collections.ts';
 import type { Conflict, NodeCap, PackingProblem } from '../packing/problem.ts';
 import { isOnEveryAddress, portText } from '../rules/host-ports.ts';
 import type { Budgets } from '../supply/budgets.ts';
+import { type Market, type Offer, weighedPrice } from '../supply/market.ts';
 import type { Piece } from './allot.ts';
 import type { Shelf } from './shelf.ts';
 import { type Link, linksOf, type Ties } from './ties.ts';
 import type { Job } from './work.ts';
 
-function portCaps(pieces: readonly Piece[]): NodeCap[] {
+/** The index of an item, and pods that it stands for. */
+export type Member = readonly [item: number, pods: Pick<Piece, 'job' | 'ask'>];
+
+function portCaps(members: readonly Member[]): NodeCap[] {
   const byPort = new Map<string, Map<string, number[]>>();
-  for (const [item, { job }] of pieces.entries()) {
+  for (const [item, { job }] of members) {
     for (const port of job.group.shape.hostPorts) {
       const byAddress = getOrCreate(byPort, portText(port), () => new Map());
       append(byAddress, isOnEveryAddress(port) ? '' : port.ip, item);
@@ -26,10 +30,10 @@ function portCaps(pieces: readonly Piece[]): NodeCap[] {
 }
 
 /** Items that share a rule about their own node share its caps and conflicts, which keeps their number linear. */
-function perNodeRules(pieces: readonly Piece[], ties: Ties): Pick<PackingProblem, 'caps' | 'conflicts'> {
+export function perNodeRules(members: readonly Member[], ties: Ties): Pick<PackingProblem, 'caps' | 'conflicts'> {
   const itemsByJob = new Map<Job, number[]>();
   const rules = new Map<string, { link: Link; holders: Set<number> }>();
-  for (const [item, { job, ask }] of pieces.entries()) {
+  for (const [item, { job, ask }] of members) {
     append(itemsByJob, job, item);
     for (const link of linksOf(ask)) {
       if (link.key !== LABEL.hostname || link.kind === 'affinity') continue;
@@ -39,7 +43,7 @@ function perNodeRules(pieces: readonly Piece[], ties: Ties): Pick<PackingProblem
       })).holders.add(item);
     }
   }
-  const caps = portCaps(pieces);
+  const caps = portCaps(members);
   const conflicts: Conflict[] = [];
   for (const { link, holders } of rules.values()) {
     const selected = new Set(ties.selectedBy(link.query).flatMap((job) => itemsByJob.get(job) ?? []));
@@ -64,23 +68,34 @@ function perNodeRules(pieces: readonly Piece[], ties: Ties): Pick<PackingProblem
 
 const FREE: readonly number[] = [];
 
-/** Bins are the market's offers, and items are the pieces, index for index. */
+/** The market's offers as bins, index for index, and what the budgets have left for them. */
+export function toSupply(
+  market: Market,
+  budgets: Budgets,
+  mostPodsOn: (offer: Offer) => number,
+): Pick<PackingProblem, 'bins' | 'budgets'> {
+  return {
+    bins: market.offers.map((offer) => ({
+      price: weighedPrice(offer),
+      room: offer.room,
+      spends: budgets.all.length > 0 ? budgets.costs(offer, mostPodsOn(offer)) : FREE,
+      vcpus: offer.model.type.vcpus,
+    })),
+    budgets: budgets.all.map(({ left }) => Math.max(0, left)),
+  };
+}
+
+/** Items are the pieces, index for index. */
 export function toPackingProblem(pieces: readonly Piece[], shelf: Shelf, ties: Ties, budgets: Budgets): PackingProblem {
   const { market } = shelf;
   return {
-    bins: market.offers.map((offer) => ({
-      price: offer.model.price,
-      room: offer.room,
-      spends: budgets.all.length > 0 ? budgets.costs(offer, shelf.mostPodsOn(offer)) : FREE,
-      vcpus: offer.model.type.vcpus,
-    })),
+    ...toSupply(market, budgets, (offer) => shelf.mostPodsOn(offer)),
     items: pieces.map(({ job: { group }, count, allowed }) => ({
       needs: market.needsOf(group),
       count,
       allowed,
       priority: group.shape.priority,
     })),
-    ...perNodeRules(pieces, ties),
-    budgets: budgets.all.map(({ left }) => Math.max(0, left)),
+    ...perNodeRules([...pieces.entries()], ties),
   };
 }

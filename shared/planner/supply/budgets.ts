@@ -1,3 +1,4 @@
+import type { Pool } from '../../model/pools.ts';
 import { getOrCreate, sortedEntries, sum } from '../collections.ts';
 import { amountOf, type Code, dollars, type Fact } from '../explain/fact.ts';
 import type { Hold, PlanInput } from '../types.ts';
@@ -19,7 +20,7 @@ export interface Budget {
 
 const ADDRESSES_PER_PREFIX = 16;
 /** Sums of prices are not exact. */
-const ROUNDING = 1e-9;
+export const ROUNDING = 1e-9;
 
 /** The VPC CNI takes addresses a whole interface or prefix at a time, and keeps one of those spare. */
 function addressesFor({ site, model }: Candidate, pods: number): number {
@@ -47,10 +48,10 @@ function poolLimit(model: PoolModel, resource: string, limit: number, used: numb
     raise(more) {
       const step = resource === 'memory' ? 2 ** 30 : 1;
       const raised = Math.ceil((limit + more) / step) * step;
-      const changed = { ...pool, limits: { ...pool.limits, [resource]: raised } };
+      const lifted = (now: Pool = pool): Pool => ({ ...now, limits: { ...now.limits, [resource]: raised } });
       return {
         text: `raise the ${resource} limit of pool ${name} to ${shown(raised)}`,
-        apply: (input) => ({ ...input, view: { ...input.view, pool: input.view.pool.set(name, changed) } }),
+        apply: (input) => ({ ...input, view: { ...input.view, pool: input.view.pool.update(name, lifted) } }),
       };
     },
   };
@@ -158,6 +159,10 @@ export class Budgets {
 
   costs(node: Candidate, pods: number): number[] {
     return this.all.map((budget) => budget.cost(node, pods));
+  }
+
+  isBanned(node: Candidate): boolean {
+    return this.#bans.some((ban) => ban.cost(node, 0) > 0);
   }
 
   /** The budget that cannot pay for the node. `paid` is what has been spent already on a node that it would replace. */

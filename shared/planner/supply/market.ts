@@ -54,6 +54,17 @@ export function isExotic(type: InstanceType): boolean {
   return type.bareMetal || type.gpu !== undefined || type.accelerator !== undefined;
 }
 
+/**
+ * Metal is scarce and slow to boot, so it must save this share to be chosen. A spot launch depends less on its first
+ * choice, since it offers EC2 many types.
+ */
+const METAL_PREMIUM = { 'on-demand': 0.1, spot: 0.02 };
+
+/** The price by which offers are weighed against each other. */
+export function weighedPrice({ site, model: { type, price } }: Offer): number {
+  return type.bareMetal ? price * (1 + METAL_PREMIUM[site.capacityType]) : price;
+}
+
 export function fits(needs: readonly number[], { room, holdsDaemons }: Offer): boolean {
   for (let dimension = 0; dimension < needs.length; dimension++) {
     if ((needs[dimension] ?? 0) > (room[dimension] ?? 0)) return false;

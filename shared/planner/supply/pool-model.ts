@@ -7,6 +7,7 @@ import { CapacityType } from '../../model/nodes.ts';
 import type { Pool } from '../../model/pools.ts';
 import { append, byText, getOrCreate, sortedEntries, whileUnchanged } from '../collections.ts';
 import type { Code, Obstacle } from '../explain/fact.ts';
+import { spellingHint } from '../explain/spelling.ts';
 import { classOf, commonLabels } from '../node-model.ts';
 import type { PlanInput } from '../types.ts';
 import { offeringProblem, poolSource, siteProblem } from './pool-problems.ts';
@@ -102,7 +103,8 @@ function examine(
   };
   if (!nodeClass) {
     const unread = input.view.unreadable.get(`EC2NodeClass/${pool.nodeClass}`);
-    return broken('pool-broken', unread ? `cannot be read: ${unread.problem}` : 'does not exist', false);
+    const missing = `does not exist${spellingHint(pool.nodeClass, input.view.nodeClass.keys())}`;
+    return broken('pool-broken', unread ? `cannot be read: ${unread.problem}` : missing, false);
   }
   if (status?.problem) return broken('pool-broken', `cannot launch: ${status.problem}`, true);
   const model = narrow(input, name, pool, nodeClass, status);
@@ -123,7 +125,7 @@ export function poolModels(input: PlanInput): (PoolModel | BrokenPool)[] {
     .map(([name, pool]) => {
       const nodeClass = classOf(view, pool);
       const status = classStatus?.get(pool.nodeClass);
-      const inputs = [name, nodeClass ?? view.unreadable, status, catalog];
+      const inputs = [name, nodeClass ?? view.unreadable, nodeClass ?? view.nodeClass, status, catalog];
       return cachedModel(pool, inputs, () => examine(input, name, pool, nodeClass, status));
     })
     .sort((a, b) => b.pool.weight - a.pool.weight);

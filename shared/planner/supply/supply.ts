@@ -84,6 +84,8 @@ export function holds(allocatable: Resources, requests: Resources): boolean {
 
 /** Predicts the nodes of one pool. */
 class Workshop {
+  /** DaemonSets that no type of the pool could run. They must not stop it from launching. */
+  readonly oversized: readonly Daemon[];
   readonly #input: PlanInput;
   readonly #pool: PoolModel;
   readonly #sizeOf: (type: InstanceType) => Size;
@@ -101,10 +103,10 @@ class Workshop {
     this.#pool = pool;
     this.#sizeOf = sizeOf;
     this.#hasOverlays = overlays.length > 0;
-    // A DaemonSet that no type of the pool could run must not stop the pool from launching.
     this.#daemons = allDaemons(input.view.daemonSet).filter(({ template }) =>
       pool.types.some((type) => holds({ ...sizeOf(type).allocatable, ...declared }, template.requests)),
     );
+    this.oversized = allDaemons(input.view.daemonSet).filter((daemon) => !this.#daemons.includes(daemon));
     const daemonKeys = requirementsIn(this.#daemons.flatMap(({ template }) => nodeRulesOf(template))).map(
       ({ key }) => key,
     );
@@ -162,8 +164,16 @@ export class Supply {
 
   site(pool: PoolModel, zone: string, capacityType: CapacityType, chosenLabels: Labels): Site {
     return getOrCreate(this.#sites, `${pool.name} ${zone} ${capacityType} ${JSON.stringify(chosenLabels)}`, () =>
-      getOrCreate(this.#workshops, pool, () => new Workshop(this.input, pool)).site(zone, capacityType, chosenLabels),
+      this.#workshopOf(pool).site(zone, capacityType, chosenLabels),
     );
+  }
+
+  oversizedDaemons(pool: PoolModel): readonly Daemon[] {
+    return this.#workshopOf(pool).oversized;
+  }
+
+  #workshopOf(pool: PoolModel): Workshop {
+    return getOrCreate(this.#workshops, pool, () => new Workshop(this.input, pool));
   }
 
   /** The first choice, then its alternatives. Empty if the pool or the type can no longer be predicted. */

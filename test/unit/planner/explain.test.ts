@@ -77,7 +77,7 @@ test('only the requirements that clash are named', () => {
 test('a fix that would not get the pod placed is not offered', () => {
   const tainted = pool('default', { taints: [{ key: 'team', effect: 'NoSchedule' }] });
   expect(explained(tainted, app('web', 1, '1'))).toContain('- tolerate team');
-  expect(explained(tainted, app('web', 1, '500'))).not.toContain('- tolerate team');
+  expect(explained(tainted, app('web', 1, '500'))).not.toMatch(/- tolerate team +->/);
 });
 
 test('a disk that is too small gets a size that works', () => {

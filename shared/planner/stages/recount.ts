@@ -1,0 +1,42 @@
+import type { Host } from '../cluster/node.ts';
+import { daemonsMatching } from '../cluster/selection.ts';
+import { append, sum } from '../collections.ts';
+import { spreadQuery } from '../rules/spread.ts';
+import type { Step } from './allot.ts';
+import { trim } from './alternatives.ts';
+import type { Group } from './demand.ts';
+import { Replay } from './round.ts';
+import { type Job, NewNode, type Work } from './work.ts';
+
+function spreadCountsDaemons({ draft }: Work, { group, wishes }: Job): boolean {
+  return wishes.required.spread.some((each) => daemonsMatching(draft.view, spreadQuery(group.shape, each)).length > 0);
+}
+
+function stepsSoFar(work: Work, jobs: readonly Job[]): (Step & { target: Host })[] {
+  const seats = new Map<Group, { target: Host; count: number }[]>();
+  for (const [target, groups] of work.placed)
+    for (const [group, count] of groups) append(seats, group, { target, count });
+  return jobs.flatMap((job) =>
+    (seats.get(job.group) ?? []).map((seat) => ({ ...seat, job, ask: job.wishes.required })),
+  );
+}
+
+/**
+ * Each new node brings DaemonSet pods, which can break a spread that was within its skew when its pods were placed.
+ * This places all pods again with every node there, and takes back those that are refused. Returns whether any were.
+ */
+export function withdrawRefused(work: Work, jobs: readonly Job[]): boolean {
+  if (work.newNodes.size === 0 || !jobs.some((job) => spreadCountsDaemons(work, job))) return false;
+  const steps = stepsSoFar(work, jobs);
+  const before = new Map(steps.map(({ target }) => [target, work.podsOn(target)]));
+  for (const { job, ask, target, count } of steps) work.place(job, ask, target, -count);
+  const replay = new Replay(work, new Map());
+  replay.run(steps);
+  if (sum(replay.moves, ({ count }) => count) === sum(steps, ({ count }) => count)) return false;
+  for (const [host, pods] of before) {
+    if (host instanceof NewNode && work.podsOn(host) < pods) trim(work, host);
+  }
+  // A node that is cancelled takes its DaemonSet pods with it.
+  withdrawRefused(work, jobs);
+  return true;
+}
