@@ -117,7 +117,7 @@ async function measureSteps(snapshotFile: string): Promise<void> {
   });
   const timings: { cpuMs: number; wallMs: number }[] = [];
   for (let index = 0; index <= WARM_STEPS; index++) {
-    nowMs += 1000;
+    nowMs += 2000;
     const shape = shapeFact(`new${index}`, '7');
     const changes = pack([shape, podFact(`new${index}`, shape.key, index, { unschedulable: 'Insufficient cpu' })]);
     const batch = { version: 1, epoch: 1, sequence: index + 2, listing: false, observedAtMs: nowMs, changes } as const;
