@@ -194,17 +194,32 @@ function clashDetails(clash: readonly Clause[], group: Group, pool: PoolModel, o
   };
 }
 
+/** Each of these clauses rules the pool out on its own, so mending one would only bring up the next. */
+function eachUnmetDetails(unmet: readonly Clause[], group: Group, pool: PoolModel, offers: readonly Offer[]): Details {
+  const facts = unmet.flatMap((clause) => {
+    const [asked, ...against] = clashDetails([clause], group, pool, offers).facts;
+    return asked ? { ...asked, text: `${asked.text}, but ${against.map(({ text }) => text).join('; ')}` } : [];
+  });
+  const own = requirementsIn(unmet.filter(({ code }) => code === nodeAffinity.code));
+  const shape = { ...group.shape };
+  for (const each of own) Object.assign(shape, rewritten(shape, each));
+  return { facts, fixes: [changePod(`stop requiring ${listOf(own.map(requirementText))}`, group, shape)] };
+}
+
 /** For a pool none of whose offers has the labels that the pod and its volumes require. */
 export function labelFinding(ask: Ask, pool: PoolModel, offers: readonly Offer[]): Finding {
   const all = clausesOf(ask);
   const clash = fewestThatClash(all, (some) => !offers.some(meeting(some)));
   const lacksSubnet = clash.length === 1 && requirementsIn(clash).some((each) => zoneWithoutSubnet(pool, each));
   const ofVolume = clash.some(({ code }) => code === volumeZone.code);
-  const met = all.filter((clause) => offers.some(meeting([clause]))).length;
+  const unmet = all.filter((clause) => !offers.some(meeting([clause])));
   return {
     code: ofVolume ? volumeZone.code : lacksSubnet ? 'subnet-zone' : nodeAffinity.code,
-    progress: PROGRESS.labels + met / (all.length + 1),
+    progress: PROGRESS.labels + (all.length - unmet.length) / (all.length + 1),
     clears: false,
-    details: () => clashDetails(clash, ask.group, pool, offers),
+    details: () =>
+      clash.length === 1 && unmet.length > 1
+        ? eachUnmetDetails(unmet, ask.group, pool, offers)
+        : clashDetails(clash, ask.group, pool, offers),
   };
 }

@@ -152,16 +152,17 @@ function largerDisk({ resource, need, room }: Gap, { pool, nodeClass }: PoolMode
 }
 
 function missDetails(gaps: readonly Gap[], offer: Offer, group: Group, pool: PoolModel): Details {
-  const [worst, ...others] = gaps;
+  const [worst] = gaps;
   if (!worst) {
     const text = `the DaemonSets alone need more than ${offer.model.type.name} of pool ${pool.name} has`;
     return { facts: [{ text }], fixes: widerTypes(pool) };
   }
   const fixes = [...largerDisk(worst, pool), ...smallerPod(gaps, group), ...widerTypes(pool)];
   if (worst.resource === 'pods') return { facts: slotFacts(offer, pool), fixes };
-  if (driverOf(worst.resource)) return { facts: volumeFacts(worst, offer, group, pool), fixes };
-  const requested = others.filter(({ resource }) => resource in group.shape.requests);
-  return { facts: shortfallFacts([worst, ...requested], offer, group, pool), fixes };
+  const [first, ...rest] = gaps.filter(({ resource }) => resource in group.shape.requests);
+  const ofRequests = first ? shortfallFacts([first, ...rest], offer, group, pool) : [];
+  const ofVolumes = gaps.flatMap((gap) => (driverOf(gap.resource) ? volumeFacts(gap, offer, group, pool) : []));
+  return { facts: driverOf(worst.resource) ? [...ofVolumes, ...ofRequests] : [...ofRequests, ...ofVolumes], fixes };
 }
 
 /** For a pool whose admitted offers are all too small: the one that misses by least, and by what. */

@@ -1,5 +1,7 @@
 import { distance } from 'fastest-levenshtein';
+import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
 import { lowest } from '../collections.ts';
+import type { Fact } from './fact.ts';
 
 /** The known word that the given one is most likely a slip for. */
 export function didYouMean(word: string, known: Iterable<string>): string | undefined {
@@ -20,4 +22,9 @@ export function didYouMean(word: string, known: Iterable<string>): string | unde
 export function spellingHint(word: string, known: Iterable<string>): string {
   const meant = didYouMean(word, known);
   return meant === undefined ? '' : `; did you mean ${meant}?`;
+}
+
+export function missingTopologyKeyFact(key: string): Fact {
+  const hint = WELL_KNOWN_LABELS.has(key) ? '' : spellingHint(key, WELL_KNOWN_LABELS);
+  return { text: `the nodes that it could use have no label ${key}${hint}` };
 }

@@ -13,6 +13,7 @@ import {
   shapesMatching,
 } from '../cluster/selection.ts';
 import { type Fact, listOf, podSpecSource, requirementText, withoutKind } from '../explain/fact.ts';
+import { missingTopologyKeyFact } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';
 import type { Filter, Guard } from './rule.ts';
 
@@ -66,6 +67,8 @@ function affinityGuards({ group }: Ask, terms: readonly PodTerm[], draft: Draft)
     explain(nodes) {
       const source = podSpecSource(group.workload, AFFINITY_FIELD);
       const rule = { text: `the pod must share its ${term.topologyKey} with a pod that has ${podsText(term)}`, source };
+      if (nodes.every((node) => node.label(term.topologyKey) === undefined))
+        return [rule, missingTopologyKeyFact(term.topologyKey)];
       const found = listOf([...(tallies[index]?.keys() ?? [])].sort());
       if (found === '') return [rule, { text: `no such pod runs, or can be placed, on a node with that label` }];
       if (isPerNode(term)) return [rule, { text: 'the nodes of such pods cannot take it' }];

@@ -1,11 +1,10 @@
-import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
 import type { PodShape, Spread } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
 import { daemonsMatching, matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
 import { byIdentity, getOrCreate } from '../collections.ts';
 import { counted, type Fact, listOf, podSpecSource, withoutKind } from '../explain/fact.ts';
-import { spellingHint } from '../explain/spelling.ts';
+import { missingTopologyKeyFact } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';
 import { matchesNodeAffinity, nodeRulesOf } from './node-affinity.ts';
 import { isPerNode } from './pod-affinity.ts';
@@ -99,8 +98,7 @@ class SpreadGuard implements Guard {
     const source = podSpecSource(this.#ask.group.workload, 'topologySpreadConstraints');
     const rule = { text: `the pod spreads over ${this.key} with a skew of at most ${maxSkew}`, source };
     const usable = [...new Set(nodes.flatMap((node) => node.label(this.key) ?? []))].sort();
-    const hint = WELL_KNOWN_LABELS.has(this.key) ? '' : spellingHint(this.key, WELL_KNOWN_LABELS);
-    if (usable.length === 0) return [rule, { text: `the nodes that it could use have no label ${this.key}${hint}` }];
+    if (usable.length === 0) return [rule, missingTopologyKeyFact(this.key)];
     const podsIn = (domain: string): number =>
       this.#pods.get(domain) ?? (this.#perNode && nodes[0] ? this.#daemonsOn(nodes[0]) : 0);
     const held = listOf(usable.map((domain) => `${domain} has ${podsIn(domain)}`));

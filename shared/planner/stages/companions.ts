@@ -124,30 +124,27 @@ class Companions {
 
   /** Offers that hold one pod of each essential member: those that suit the whole party best come first. */
   #offersFor(party: Party, essential: Party): Offer[] {
-    const admits = (some: Party, offer: Offer): number =>
-      some.filter(({ ask }) => this.#market.accessOf(ask).admitted[offer.index]).length;
+    const masks = party.map(({ ask }) => this.#market.accessOf(ask).admitted);
+    const needed = masks.slice(0, essential.length);
     const [least, whole] = [this.#loadOf(essential, 1), this.#loadOf(party)];
     const pods = sum(party, ({ count }) => count);
     const { nodesByZone } = this.#work;
     return this.#market.offers
       .filter(
         (offer) =>
-          fits(least, offer) &&
-          admits(essential, offer) === essential.length &&
-          !this.#work.budgets.blocker(offer, pods),
+          fits(least, offer) && needed.every((mask) => mask[offer.index]) && !this.#work.budgets.blocker(offer, pods),
       )
       .map((offer) => ({
         offer,
-        admitted: admits(party, offer),
-        share: Math.min(1, ...whole.map((need, dimension) => (need > 0 ? (offer.room[dimension] ?? 0) / need : 1))),
+        admitted: masks.reduce((count, mask) => count + (mask[offer.index] ?? 0), 0),
+        weight: weightOf(offer),
+        share: whole.reduce((share, need, at) => (need > 0 ? Math.min(share, (offer.room[at] ?? 0) / need) : share), 1),
+        price: weighedPrice(offer),
+        crowd: nodesByZone.get(offer.site.zone) ?? 0,
       }))
       .sort(
         (a, b) =>
-          b.admitted - a.admitted ||
-          weightOf(b.offer) - weightOf(a.offer) ||
-          b.share - a.share ||
-          weighedPrice(a.offer) - weighedPrice(b.offer) ||
-          (nodesByZone.get(a.offer.site.zone) ?? 0) - (nodesByZone.get(b.offer.site.zone) ?? 0),
+          b.admitted - a.admitted || b.weight - a.weight || b.share - a.share || a.price - b.price || a.crowd - b.crowd,
       )
       .map(({ offer }) => offer);
   }

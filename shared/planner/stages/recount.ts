@@ -1,15 +1,20 @@
+import { LABEL } from '../../model/names.ts';
 import type { Host } from '../cluster/node.ts';
 import { daemonsMatching } from '../cluster/selection.ts';
 import { append, sum } from '../collections.ts';
-import { spreadQuery } from '../rules/spread.ts';
 import type { Step } from './allot.ts';
 import { trim } from './alternatives.ts';
 import type { Group } from './demand.ts';
 import { Replay } from './round.ts';
+import { linksOf } from './ties.ts';
 import { type Job, NewNode, type Work } from './work.ts';
 
-function spreadCountsDaemons({ draft }: Work, { group, wishes }: Job): boolean {
-  return wishes.required.spread.some((each) => daemonsMatching(draft.view, spreadQuery(group.shape, each)).length > 0);
+/** Affinity within one node is not changed by what other nodes run. */
+function countsDaemonsElsewhere({ draft }: Work, { wishes }: Job): boolean {
+  return linksOf(wishes.required).some(
+    ({ kind, key, query }) =>
+      (kind === 'spread' || key !== LABEL.hostname) && daemonsMatching(draft.view, query).length > 0,
+  );
 }
 
 function stepsSoFar(work: Work, jobs: readonly Job[]): (Step & { target: Host })[] {
@@ -22,11 +27,11 @@ function stepsSoFar(work: Work, jobs: readonly Job[]): (Step & { target: Host })
 }
 
 /**
- * Each new node brings DaemonSet pods, which can break a spread that was within its skew when its pods were placed.
+ * Each new node brings DaemonSet pods, which can break a spread or an anti-affinity that held when its pods were placed.
  * This places all pods again with every node there, and takes back those that are refused. Returns whether any were.
  */
 export function withdrawRefused(work: Work, jobs: readonly Job[]): boolean {
-  if (work.newNodes.size === 0 || !jobs.some((job) => spreadCountsDaemons(work, job))) return false;
+  if (work.newNodes.size === 0 || !jobs.some((job) => countsDaemonsElsewhere(work, job))) return false;
   const steps = stepsSoFar(work, jobs);
   const before = new Map(steps.map(({ target }) => [target, work.podsOn(target)]));
   for (const { job, ask, target, count } of steps) work.place(job, ask, target, -count);

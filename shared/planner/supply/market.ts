@@ -58,7 +58,7 @@ export function isExotic(type: InstanceType): boolean {
  * Metal is scarce and slow to boot, so it must save this share to be chosen. A spot launch depends less on its first
  * choice, since it offers EC2 many types.
  */
-const METAL_PREMIUM = { 'on-demand': 0.1, spot: 0.02 };
+const METAL_PREMIUM = { 'on-demand': 0.1, spot: 0.01 };
 
 /** The price by which offers are weighed against each other. */
 export function weighedPrice({ site, model: { type, price } }: Offer): number {

@@ -1,11 +1,12 @@
 import { predictCapacity, supportsFamily } from '../../catalog/capacity.ts';
 import { placementLabels } from '../../catalog/labels.ts';
-import type { InstanceType } from '../../model/catalog.ts';
+import type { Catalog, InstanceType } from '../../model/catalog.ts';
 import { selects } from '../../model/labels.ts';
 import { LABEL } from '../../model/names.ts';
 import { CapacityType } from '../../model/nodes.ts';
 import type { PoolRequirement } from '../../model/pools.ts';
 import { type Fact, listOf, type Obstacle, requirementText, sourceAt } from '../explain/fact.ts';
+import { spellingHint } from '../explain/spelling.ts';
 import { commonLabels, labelsOfType } from '../node-model.ts';
 import type { PlanInput } from '../types.ts';
 import { labelChoices } from './open-labels.ts';
@@ -66,6 +67,14 @@ export function siteProblem({ view, catalog }: PlanInput, model: PoolModel, zone
   return { code: 'pool-broken', facts: [...facts, { text }] };
 }
 
+/** For a requirement whose values no type has. */
+function typeHint(catalog: Catalog, [only, ...others]: readonly PoolRequirement[]): string {
+  if (only?.operator !== 'In' || others.length > 0) return '';
+  const known = new Set(catalog.types.flatMap((type) => labelsOfType(type)[only.key] ?? []));
+  const [value = ''] = only.values;
+  return known.has(value) || /^\d+$/.test(value) ? '' : spellingHint(value, known);
+}
+
 function typeProblem({ catalog }: PlanInput, model: PoolModel): Obstacle | undefined {
   const { pool, nodeClass, subnets, capacityTypes } = model;
   const isSold = (type: InstanceType): boolean =>
@@ -83,7 +92,7 @@ function typeProblem({ catalog }: PlanInput, model: PoolModel): Obstacle | undef
   }
   const clash = fewestThatClash(ofType, (some) => !typesMeeting(catalog, some).some(usable));
   const where = `${listOf(capacityTypes, 'or')} in ${listOf([...subnets.keys()], 'or')}`;
-  const text = `EC2 sells no such type for ${nodeClass.amiFamily} as ${where}`;
+  const text = `EC2 sells no such type for ${nodeClass.amiFamily} as ${where}${typeHint(catalog, clash)}`;
   return { code: 'pool-broken', facts: [...clash.map((each) => requirementFact(model, each)), { text }] };
 }
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { LABEL } from '../../../shared/model/names.ts';
 import { daemonSet, GP3, type Manifest, podSpec, statefulSet } from '../../support/rig-objects.ts';
-import { app, FAMILY, oneOf, planOf, pool, poolOf, spread, verdictOf } from './kit.ts';
+import { app, FAMILY, near, oneOf, planOf, pool, poolOf, required, spread, verdictOf } from './kit.ts';
 
 const GPU = 'nvidia.com/gpu';
 const gpuPool = pool('gpu', { requires: [oneOf(FAMILY, 'g5')], taints: [{ key: GPU, effect: 'NoSchedule' }] });
@@ -27,6 +27,25 @@ test.each<[string, Manifest[], string, string[]]>([
     [tainted, selecting({ disk: 'ssd' })],
     'node-selector',
     ['no label disk', 'taint team:NoSchedule', '- tolerate team, and give pool default the label disk=ssd'],
+  ],
+  [
+    'two labels',
+    [pool(), selecting({ disk: 'ssd', [LABEL.arch]: 'arm64' })],
+    'node-selector',
+    ['no label disk', 'arch=arm64, but', '- stop requiring'],
+  ],
+  ['a mistyped instance type', [poolOf('m5.lrage'), app('web', 1)], 'pool-broken', ['did you mean m5.large?']],
+  [
+    'a topology key that no node has',
+    [pool(), app('web', 1, '1', required('podAffinity', near('web', 'rack')))],
+    'pod-affinity',
+    ['have no label rack'],
+  ],
+  [
+    'size and volumes',
+    [pool(), GP3, statefulSet('db', 1, 30, podSpec({ cpu: '200' }))],
+    'resources',
+    ['200000m cpu', 'mounts 30'],
   ],
   [
     'two limits',

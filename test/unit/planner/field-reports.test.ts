@@ -4,16 +4,7 @@ import { sum } from '../../../shared/planner/collections.ts';
 import { eventualLabels } from '../../../shared/planner/node-model.ts';
 import { plan } from '../../../shared/planner/plan.ts';
 import { poolReports } from '../../../shared/planner/pools.ts';
-import {
-  daemonSet,
-  GP3,
-  type Manifest,
-  nodeClass,
-  pod,
-  podSpec,
-  readyNode,
-  statefulSet,
-} from '../../support/rig-objects.ts';
+import { daemonSet, GP3, type Manifest, pod, podSpec, readyNode, statefulSet } from '../../support/rig-objects.ts';
 import {
   A,
   app,
@@ -26,6 +17,7 @@ import {
   FAMILY,
   inputOf,
   near,
+  nodeClass,
   oneOf,
   overlay,
   placedAll,

@@ -13,7 +13,8 @@ import { liveChecker } from '../../../shared/planner/live-check.ts';
 import { classOf, eventualLabels, typeNamed } from '../../../shared/planner/node-model.ts';
 import { plan } from '../../../shared/planner/plan.ts';
 import type { IncomingNode, NodeChoice, Plan, PlanInput, Unplaced } from '../../../shared/planner/types.ts';
-import { deployment, type Manifest, nodeClass, podSpec, type Requests } from '../../support/rig-objects.ts';
+import { nodeClass as looseNodeClass } from '../../support/manifests.ts';
+import { deployment, type Manifest, podSpec, type Requests } from '../../support/rig-objects.ts';
 
 export const catalog = builtInCatalog();
 export const [A, B, C] = ['us-east-1a', 'us-east-1b', 'us-east-1c'] as const;
@@ -46,6 +47,15 @@ export function pool(
   const nodeClassRef = { group: 'karpenter.k8s.aws', kind: 'EC2NodeClass', name: className };
   const template = { metadata: { labels }, spec: { nodeClassRef, requirements, taints } };
   return { apiVersion: 'karpenter.sh/v1', kind: 'NodePool', metadata: { name }, spec: { template, ...spec } };
+}
+
+export function nodeClass(name = 'default', spec: object = {}): Manifest {
+  return {
+    ...looseNodeClass(name, spec),
+    apiVersion: 'karpenter.k8s.aws/v1',
+    kind: 'EC2NodeClass',
+    metadata: { name },
+  };
 }
 
 export function poolOf(...types: string[]): Manifest {

@@ -5,7 +5,7 @@ import { priceOf, typeNamed } from '../../../shared/planner/node-model.ts';
 import { plan } from '../../../shared/planner/plan.ts';
 import { poolReports } from '../../../shared/planner/pools.ts';
 import type { PlannedNode } from '../../../shared/planner/types.ts';
-import { daemonSet, nodeClass, pod, podSpec } from '../../support/rig-objects.ts';
+import { daemonSet, pod, podSpec } from '../../support/rig-objects.ts';
 import {
   A,
   app,
@@ -16,6 +16,7 @@ import {
   countOf,
   FAMILY,
   inputOf,
+  nodeClass,
   oneOf,
   overlay,
   placedAll,

@@ -4,9 +4,12 @@ import { LABEL } from '../../../shared/model/names.ts';
 import { sum } from '../../../shared/planner/collections.ts';
 import { poolReports } from '../../../shared/planner/pools.ts';
 import type { Plan } from '../../../shared/planner/types.ts';
-import { daemonSet, type Manifest, podSpec } from '../../support/rig-objects.ts';
+import { daemonSet, type Manifest, podSpec, readyNode } from '../../support/rig-objects.ts';
 import {
+  A,
   app,
+  B,
+  C,
   countOf,
   inputOf,
   near,
@@ -38,15 +41,27 @@ describe('a spread that counts DaemonSet pods', () => {
       fc.property(count, count, fc.constantFrom('100m', '1', '3'), (spreading, apart, cpu) => {
         const planned = planOf(
           poolOf('m5.large', 'm5.xlarge'),
-          daemonSet('agent', podSpec({ cpu: '10m' })),
+          daemonSet('agent', podSpec({ cpu: '10m' }), 'default'),
           app('web', spreading, cpu, spread('web', LABEL.zone, anyApp)),
-          app('solo', apart, '1500m', required('podAntiAffinity', near('solo', LABEL.hostname))),
+          ...[A, B, C].map((zone) => readyNode(zone, { cpu: '2', memory: '8Gi', pods: '10' }, { [LABEL.zone]: zone })),
+          app('solo', apart, '3', { nodeSelector: { [LABEL.zone]: A } }),
         );
         expect(sum(planned.launch, ({ reservations }) => countOf(reservations, 'solo'))).toBe(apart);
       }),
       { seed: 1, numRuns: 60 },
     );
   });
+});
+
+it('keeps no pod in a zone to which the plan brings a DaemonSet pod that it avoids', () => {
+  const planned = planOf(
+    pool(),
+    readyNode('old', { cpu: '2', memory: '8Gi', pods: '10' }, { [LABEL.zone]: A }),
+    daemonSet('agent', podSpec({}, { nodeSelector: { [LABEL.pool]: 'default' } }), 'default'),
+    app('shy', 1, '1', required('podAntiAffinity', near('agent', LABEL.zone))),
+    app('web', 1, '3', { nodeSelector: { [LABEL.zone]: A } }),
+  );
+  expect(planned.place).toEqual([]);
 });
 
 describe('scarce types', () => {
