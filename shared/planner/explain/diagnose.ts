@@ -6,6 +6,7 @@ import type { Ask } from '../rules/ask.ts';
 import { filterObstacle, guardedRoom, guardsOf } from '../rules/judge.ts';
 import { nodeRulesOf } from '../rules/node-affinity.ts';
 import type { Guard } from '../rules/rule.ts';
+import { countedDaemonFacts } from '../rules/spread.ts';
 import { untolerated } from '../rules/taints.ts';
 import type { Group } from '../stages/demand.ts';
 import type { Job, Work } from '../stages/work.ts';
@@ -203,7 +204,9 @@ function poolFinding(the: Case, pool: PoolModel): Finding {
   const budget = blockers.find((each) => each?.raise) ?? blockers[0];
   if (budget && isFilled(accepted) && !blockers.includes(undefined)) return budgetFinding(the, budget, accepted);
   const text = `pool ${pool.name} could launch a node for it, but not together with the other nodes of this plan`;
-  return finding('deferred', PROGRESS.none, true, [{ text }]);
+  const skewing = ask.spread.flatMap((each) => countedDaemonFacts(ask, each, work.draft));
+  const fixes = skewing.length > 0 ? topologyFixes('topology-spread', ask) : [];
+  return finding('deferred', PROGRESS.none, true, [{ text }, ...skewing], fixes);
 }
 
 function noPoolFinding({ input: { view } }: Supply): Finding {

@@ -40,6 +40,12 @@ function eligibility(shape: PodShape, spread: Spread): Eligibility {
   };
 }
 
+export function countedDaemonFacts({ group }: Ask, spread: Spread, { view }: Draft): Fact[] {
+  const names = daemonsMatching(view, spreadQuery(group.shape, spread)).map(({ key }) => withoutKind(key));
+  const text = `its spread over ${spread.topologyKey} also counts DaemonSet ${listOf(names)}, which new nodes run`;
+  return names.length > 0 ? [{ text, source: podSpecSource(group.workload, 'topologySpreadConstraints') }] : [];
+}
+
 class SpreadGuard implements Guard {
   readonly code = 'topology-spread';
   readonly key: string;
@@ -108,12 +114,7 @@ class SpreadGuard implements Guard {
       domains.length < minDomains
         ? `${held}, and minDomains is ${minDomains} with only ${counted(domains.length, 'domain')}`
         : `${held}, while ${emptiest ?? 'a new node'} has ${this.#fewest()} and cannot take the pod`;
-    const daemons = listOf(this.#daemons.map(({ key }) => withoutKind(key)));
-    return [
-      rule,
-      { text },
-      ...(daemons ? [{ text: `its selector also counts the pods of DaemonSet ${daemons}` }] : []),
-    ];
+    return [rule, { text }, ...countedDaemonFacts(this.#ask, this.#spread, this.#draft)];
   }
 
   #daemonsOn(node: NodeLike): number {

@@ -35,6 +35,12 @@ function repriced(type: string, priceAdjustment: string): Manifest {
 describe('a spread that counts DaemonSet pods', () => {
   const anyApp = { labelSelector: { matchExpressions: [{ key: 'app', operator: 'Exists' }] } };
 
+  it('is named when it keeps pods waiting', () => {
+    const rule = spread('web', LABEL.hostname, { ...anyApp, minDomains: 4 });
+    const { unplaced } = planOf(pool(), daemonSet('agent', podSpec({}), 'default'), app('web', 1, '1', rule));
+    expect(unplaced[0]?.explain()).toMatch(/a new node has 1.*also counts DaemonSet default\/agent/s);
+  });
+
   it('holds with every node of the plan there', () => {
     const count = fc.integer({ min: 1, max: 6 });
     fc.assert(
