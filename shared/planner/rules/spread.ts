@@ -1,11 +1,10 @@
-import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
 import type { PodShape, Spread } from '../../model/pods.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
 import { daemonsMatching, matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
 import { byIdentity, getOrCreate } from '../collections.ts';
 import { counted, type Fact, listOf, podSpecSource, withoutKind } from '../explain/fact.ts';
-import { spellingHint } from '../explain/spelling.ts';
+import { missingTopologyKeyFact } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';
 import { matchesNodeAffinity, nodeRulesOf } from './node-affinity.ts';
 import { isPerNode } from './pod-affinity.ts';
@@ -39,6 +38,12 @@ function eligibility(shape: PodShape, spread: Spread): Eligibility {
       (!spread.honorsNodeAffinity || matchesNodeAffinity(shape, node)) &&
       !(spread.honorsTaints && untolerated(shape.tolerations, node.taints)),
   };
+}
+
+export function countedDaemonFacts({ group }: Ask, spread: Spread, { view }: Draft): Fact[] {
+  const names = daemonsMatching(view, spreadQuery(group.shape, spread)).map(({ key }) => withoutKind(key));
+  const text = `its spread over ${spread.topologyKey} also counts DaemonSet ${listOf(names)}, which new nodes run`;
+  return names.length > 0 ? [{ text, source: podSpecSource(group.workload, 'topologySpreadConstraints') }] : [];
 }
 
 class SpreadGuard implements Guard {
@@ -99,8 +104,7 @@ class SpreadGuard implements Guard {
     const source = podSpecSource(this.#ask.group.workload, 'topologySpreadConstraints');
     const rule = { text: `the pod spreads over ${this.key} with a skew of at most ${maxSkew}`, source };
     const usable = [...new Set(nodes.flatMap((node) => node.label(this.key) ?? []))].sort();
-    const hint = WELL_KNOWN_LABELS.has(this.key) ? '' : spellingHint(this.key, WELL_KNOWN_LABELS);
-    if (usable.length === 0) return [rule, { text: `the nodes that it could use have no label ${this.key}${hint}` }];
+    if (usable.length === 0) return [rule, missingTopologyKeyFact(this.key)];
     const podsIn = (domain: string): number =>
       this.#pods.get(domain) ?? (this.#perNode && nodes[0] ? this.#daemonsOn(nodes[0]) : 0);
     const held = listOf(usable.map((domain) => `${domain} has ${podsIn(domain)}`));
@@ -110,12 +114,7 @@ class SpreadGuard implements Guard {
       domains.length < minDomains
         ? `${held}, and minDomains is ${minDomains} with only ${counted(domains.length, 'domain')}`
         : `${held}, while ${emptiest ?? 'a new node'} has ${this.#fewest()} and cannot take the pod`;
-    const daemons = listOf(this.#daemons.map(({ key }) => withoutKind(key)));
-    return [
-      rule,
-      { text },
-      ...(daemons ? [{ text: `its selector also counts the pods of DaemonSet ${daemons}` }] : []),
-    ];
+    return [rule, { text }, ...countedDaemonFacts(this.#ask, this.#spread, this.#draft)];
   }
 
   #daemonsOn(node: NodeLike): number {
