@@ -110,6 +110,8 @@ test("an operator's cordon outlasts the gate", async () => {
   await eventually(() => expect(system.nodes('fenced')).toHaveLength(1));
   const name = system.nodes('fenced')[0]?.metadata.name ?? '';
   await rig.kubectl('cordon', name);
+  // It stays empty, so consolidation would remove it.
+  await rig.kubectl('annotate', 'node', name, 'karpenter.sh/do-not-disrupt=true');
   isHeldBack = false;
 
   await system.running('moved', 1, 240_000);
