@@ -1,6 +1,12 @@
+import type { Requirement } from '../../model/labels.ts';
+import { allDaemons } from '../cluster/daemons.ts';
+import type { Daemon } from '../cluster/node.ts';
 import { getOrCreate } from '../collections.ts';
+import type { Ask } from '../rules/ask.ts';
+import { daemonPorts } from '../rules/host-ports.ts';
 import { guardsOf } from '../rules/judge.ts';
-import { isPerNode } from '../rules/pod-affinity.ts';
+import { nodeRulesOf, requirementsIn } from '../rules/node-affinity.ts';
+import { daemonAntiAffinity, isPerNode } from '../rules/pod-affinity.ts';
 import { dimensionsOf, fits, labelRequirementsOf, Market } from '../supply/market.ts';
 import { type LabelWishes, labelSets } from '../supply/open-labels.ts';
 import type { Supply } from '../supply/supply.ts';
@@ -28,10 +34,26 @@ function inBatches(supply: Supply, jobs: readonly Job[]): Job[][] {
   return batches;
 }
 
+/** What selects the nodes of DaemonSets that the pods cannot run beside. Another value of such a label may avoid them. */
+function rivalRequirements({ draft: { view } }: Work, asks: readonly Ask[]): Requirement[] {
+  const clashes = (daemon: Daemon): boolean => {
+    const node = { taints: [], daemons: [daemon], label: (): string => '' };
+    return asks.some((ask) => daemonPorts.check(ask, node, view) ?? daemonAntiAffinity.check(ask, node, view));
+  };
+  return requirementsIn(
+    allDaemons(view.daemonSet)
+      .filter(clashes)
+      .flatMap(({ template }) => nodeRulesOf(template)),
+  );
+}
+
 function labelWishesOf(work: Work, jobs: readonly Job[]): LabelWishes {
   const asks = jobs.map(({ wishes }) => wishes.ideal);
   const guards = asks.flatMap((ask) => guardsOf(ask, work.draft)).filter(({ idle }) => !idle);
-  return { requirements: asks.flatMap(labelRequirementsOf), domains: new Set(guards.map(({ key }) => key)) };
+  return {
+    requirements: asks.flatMap(labelRequirementsOf),
+    domains: new Set([...guards, ...rivalRequirements(work, asks)].map(({ key }) => key)),
+  };
 }
 
 function marketsFor(work: Work, supply: Supply, jobs: readonly Job[]): { market: Market; jobs: Job[] }[] {

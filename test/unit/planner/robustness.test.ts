@@ -70,6 +70,16 @@ it('keeps no pod in a zone to which the plan brings a DaemonSet pod that it avoi
   expect(planned.place).toEqual([]);
 });
 
+it('gives an open label the value that keeps a DaemonSet with the same host port away', () => {
+  const containers = [{ name: 'main', image: 'main', ports: [{ containerPort: 80, hostPort: 80 }] }];
+  const { launch } = placedAll(
+    pool('default', { requires: [oneOf('tier', 'gold', 'silver')] }),
+    daemonSet('ingress', { containers, nodeSelector: { tier: 'gold' } }),
+    app('web', 1, '1', { containers }),
+  );
+  expect(launch).toMatchObject([{ chosenLabels: { tier: 'silver' } }]);
+});
+
 describe('scarce types', () => {
   it('takes metal only for a clear saving', () => {
     const typesAt = (change: string): string[] =>
