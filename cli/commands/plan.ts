@@ -11,9 +11,13 @@ import { reportOfSettlement } from '../report/from-settlement.ts';
 import { printReport } from '../report/print.ts';
 import type { Report } from '../report/report.ts';
 
-function brokenPools(input: PlanInput): InputWarning[] {
-  return poolReports(input).flatMap(({ name, problem }) =>
-    problem ? [{ object: `${input.view.pool.get(name)?.kind}/${name}`, field: '', message: problem }] : [],
+function poolTroubles(input: PlanInput): InputWarning[] {
+  return poolReports(input).flatMap(({ name, problem, warnings = [] }) =>
+    [...(problem ? [problem] : []), ...warnings].map((message) => ({
+      object: `${input.view.pool.get(name)?.kind}/${name}`,
+      field: '',
+      message,
+    })),
   );
 }
 
@@ -29,7 +33,7 @@ export async function planFiles(
     clusterLimits: clusterLimitsOf(options),
   };
   const startMs = performance.now();
-  const extra = (): Extra => ({ planMs: performance.now() - startMs, warnings: [...brokenPools(input), ...warnings] });
+  const extra = (): Extra => ({ planMs: performance.now() - startMs, warnings: [...poolTroubles(input), ...warnings] });
   if (view.node.isEmpty()) return { input, report: reportOfPlan(input, plan(input), extra()) };
   const { settle, withoutHistory } = await import('../../shared/disruption/settle.ts');
   const settlement = settle(withoutHistory(input, Date.now()));

@@ -112,6 +112,13 @@ function awaitsItsMove({ view, moves }: Ledger, node: NewNode, nowMs: number): b
   return node.reservations.some(({ group, count }) => bound.get(group, 0) < count);
 }
 
+/** No wait brings back room that is gone, and the reservation only keeps the pods from getting another node. */
+function isTooFull(view: ClusterView, nodeName: string, refused: readonly Shortfall[]): boolean {
+  if (refused.length === 0) return false;
+  const checker = liveChecker(view);
+  return refused.every(({ pending }) => checker.refusal(pending.example.key, nodeName)?.startsWith('resources:'));
+}
+
 /** Checks each opened node against what it was launched for. */
 export function judgeOpenedNodes(state: Ledger, { nowMs }: Context): LedgerEvent[] {
   const opened = inOrder(state.newNodes.filter(({ phase }) => phase === 'opened'));
@@ -125,12 +132,12 @@ export function judgeOpenedNodes(state: Ledger, { nowMs }: Context): LedgerEvent
     if (node.canary && state.moves.get(node.moveId ?? '')?.canaryOf) return [];
     // A node that broke or was cordoned says nothing about its pods.
     if (!ready || cordoned) return [settled];
-    if (awaitsItsMove(state, node, nowMs)) return [];
     const refused = shortfallsOf(state.view, node).filter(
       ({ group, pending }) => pending.keys.length > (awaited.get(group) ?? 0),
     );
     const isEarly = state.sync.observedAtMs - node.phaseAtMs < SCHEDULER_PATIENCE_MS;
-    if (refused.length > 0 && (isEarly || awaitsItsRound(state, node, nodeName, refused))) return [];
+    const mayStillTake = refused.length > 0 && (isEarly || awaitsItsRound(state, node, nodeName, refused));
+    if ((mayStillTake || awaitsItsMove(state, node, nowMs)) && !isTooFull(state.view, nodeName, refused)) return [];
     const strikes = refused.flatMap((shortfall) => strike(state, node, nodeName, shortfall, nowMs));
     return [...acquittals(state, node, nodeName, refused), ...strikes, settled];
   });

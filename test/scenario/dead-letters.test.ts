@@ -98,3 +98,17 @@ test('a pod that no pool can hold gets no node, one letter, an Event and an alar
   expect(running(world, 'huge')).toBe(3);
   expect(alarm()).toBe('OK');
 });
+
+test('a pod whose room another has taken gets a new node without waiting for the scheduler', async () => {
+  let isSlow = true;
+  const slow = (pod: Pod): string | undefined => (isSlow ? refuse(pod) : undefined);
+  const world = await simulate({ objects: [...BASICS, deployment('cursed', 1, '3')], refuse: slow });
+  while (logged(world, 'NodeOpened').length === 0) await world.advance(1000);
+  await world.cluster.apply([deployment('thief', 1, '3')]);
+  await world.advance(15_000);
+  expect(world.aws.instances()).toHaveLength(2);
+
+  isSlow = false;
+  await world.advance(2 * MINUTE_MS);
+  expect([running(world, 'cursed'), running(world, 'thief'), deadLetters(world)]).toEqual([1, 1, []]);
+});

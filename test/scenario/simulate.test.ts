@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { planFiles } from '../../cli/commands/plan.ts';
 import { type SimulationReport, simulateFiles } from '../../cli/commands/simulate.ts';
 import type { Report } from '../../cli/report/report.ts';
+import { daemonSet, deployment, nodeClass, nodePool } from '../support/manifests.ts';
 
 const OPTIONS = { output: 'json', seed: 1 } as const;
 const SHOP = 'examples/shop';
@@ -85,4 +86,15 @@ test.each([
     field,
     message: expect.stringContaining(message),
   });
+});
+
+test('a DaemonSet that no type can hold is named, and stops nothing', async () => {
+  const folder = mkdtempSync(join(tmpdir(), 'joinery-'));
+  onTestFinished(() => rmSync(folder, { recursive: true }));
+  const items = [nodeClass(), nodePool(), daemonSet('glutton', '500'), deployment('web', 1, '1')];
+  writeFileSync(join(folder, 'all.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
+  const { report } = await planFiles([folder], OPTIONS);
+
+  expect(report.launch).toHaveLength(1);
+  expect(report.warnings.map(({ message }) => message)).toEqual([expect.stringContaining('glutton')]);
 });
