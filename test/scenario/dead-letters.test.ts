@@ -4,7 +4,7 @@ import type { Pod } from '../../local/cluster/objects.ts';
 import type { World } from '../../local/simulation/world.ts';
 import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
 import { deployment, nodePool } from '../support/manifests.ts';
-import { BASICS, deadLetters, running, simulate } from '../support/simulation.ts';
+import { BASICS, deadLetters, logged, running, simulate } from '../support/simulation.ts';
 
 const UNKNOWN_RULE = 'node(s) lack a licence seat';
 const refuse = ({ metadata }: Pod): string | undefined =>
