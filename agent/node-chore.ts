@@ -1,4 +1,4 @@
-import { SECOND_MS } from '../shared/ledger/time.ts';
+import { SECOND_MS } from '../shared/model/time.ts';
 import type { Observer } from './facts/observer.ts';
 import type { OwnNode } from './gate/node-patches.ts';
 import { NodeWriter, type NodeWriterOptions } from './kube/node-writer.ts';

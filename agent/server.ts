@@ -1,5 +1,5 @@
 import { createServer, type Server } from 'node:http';
-import { SECOND_MS } from '../shared/ledger/time.ts';
+import { SECOND_MS } from '../shared/model/time.ts';
 import type { Agent } from './agent.ts';
 import { messageOf } from './log.ts';
 import { metricsOf } from './report/metrics.ts';

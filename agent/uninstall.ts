@@ -1,5 +1,5 @@
 import { SURGE_LABEL } from '../shared/kubernetes/pod.ts';
-import { SECOND_MS } from '../shared/ledger/time.ts';
+import { SECOND_MS } from '../shared/model/time.ts';
 import { drainPatch, FINALIZER, unguardPatch } from './drain/marks.ts';
 import { unsurge } from './drain/surge.ts';
 import { ownNode } from './gate/node-patches.ts';

@@ -1,7 +1,7 @@
-import { SECOND_MS } from '../../shared/ledger/time.ts';
 import { type ClusterView, podsOn } from '../../shared/model/cluster-view.ts';
+import { getOrCreate } from '../../shared/model/collections.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
-import { getOrCreate } from '../../shared/planner/collections.ts';
+import { SECOND_MS } from '../../shared/model/time.ts';
 import type { RetireNode } from '../../shared/protocol/commands.ts';
 import type { Observer } from '../facts/observer.ts';
 import type { OwnNode } from '../gate/node-patches.ts';

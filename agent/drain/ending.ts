@@ -1,7 +1,7 @@
-import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import { podsOn } from '../../shared/model/cluster-view.ts';
 import type { Retirement } from '../../shared/model/disruption.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import type { Scene } from './recheck.ts';
 import { isDead } from './waves.ts';
 

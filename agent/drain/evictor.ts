@@ -1,7 +1,7 @@
-import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { bump } from '../../shared/model/collections.ts';
 import type { Pod } from '../../shared/model/pods.ts';
-import { bump } from '../../shared/planner/collections.ts';
+import { backoffMs, SECOND_MS } from '../../shared/model/time.ts';
 import type { PodStates } from '../facts/pod-states.ts';
 import { hasStatus } from '../kube/api.ts';
 import { splitKey } from '../kube/objects.ts';

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import { isGated } from '../gate/node-patches.ts';
 import { type ChoreOptions, type NodeWorker, runChore } from '../node-chore.ts';
 import { FINALIZER, guardedFinalizers, unguardPatch } from './marks.ts';

@@ -3,9 +3,9 @@ import { isWorkload } from '../../shared/disruption/displace.ts';
 import { poolOf } from '../../shared/disruption/fleet.ts';
 import { podBlockers } from '../../shared/disruption/pod-guards.ts';
 import { type ClusterView, podsOn } from '../../shared/model/cluster-view.ts';
+import { sortedEntries } from '../../shared/model/collections.ts';
 import type { Node } from '../../shared/model/nodes.ts';
 import { groupOf } from '../../shared/model/pods.ts';
-import { sortedEntries } from '../../shared/planner/collections.ts';
 import type { RetireNode } from '../../shared/protocol/commands.ts';
 
 /** A node under a job, at one moment. */

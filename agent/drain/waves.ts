@@ -1,10 +1,10 @@
 import { podBlockers } from '../../shared/disruption/pod-guards.ts';
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
 import { podsOn } from '../../shared/model/cluster-view.ts';
+import { sortedEntries } from '../../shared/model/collections.ts';
 import { RETIRE_TAINT } from '../../shared/model/names.ts';
 import { isDaemon, type Pod } from '../../shared/model/pods.ts';
 import { tolerates } from '../../shared/model/taints.ts';
-import { sortedEntries } from '../../shared/planner/collections.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import type { PodStates } from '../facts/pod-states.ts';
 import type { Evictor } from './evictor.ts';
 import type { Scene } from './recheck.ts';

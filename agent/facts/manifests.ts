@@ -1,6 +1,6 @@
 import type { Reading, UserData } from '../../shared/kubernetes/read.ts';
-import { backoffMs, MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
+import { backoffMs, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import type { Resource } from '../kube/api.ts';
 import type { Notify } from '../kube/events.ts';
 import { type RawObject, withoutManagedFields } from '../kube/objects.ts';

@@ -1,7 +1,7 @@
 import { holds, timeOf } from '../../shared/kubernetes/metadata.ts';
 import { SURGE_LABEL } from '../../shared/kubernetes/pod.ts';
+import { bump } from '../../shared/model/collections.ts';
 import type { Pod } from '../../shared/model/pods.ts';
-import { bump } from '../../shared/planner/collections.ts';
 import type { RawPod } from '../kube/objects.ts';
 
 /** What drains need to know of pods, and the control plane does not. Only the exceptions are stored. */

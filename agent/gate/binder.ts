@@ -1,6 +1,6 @@
-import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import type { Pod } from '../../shared/model/pods.ts';
+import { backoffMs, SECOND_MS } from '../../shared/model/time.ts';
 import { hasStatus } from '../kube/api.ts';
 import type { Notify } from '../kube/events.ts';
 import { splitKey } from '../kube/objects.ts';

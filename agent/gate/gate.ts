@@ -1,10 +1,10 @@
-import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
+import { getOrCreate } from '../../shared/model/collections.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import { LABEL } from '../../shared/model/names.ts';
 import type { Node } from '../../shared/model/nodes.ts';
 import { isDaemon, type Pod } from '../../shared/model/pods.ts';
-import { getOrCreate } from '../../shared/planner/collections.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import type { OpenNode } from '../../shared/protocol/commands.ts';
 import type { Observer } from '../facts/observer.ts';
 import type { ObjectRef } from '../kube/api.ts';

@@ -1,6 +1,6 @@
-import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
 import type { Node } from '../../shared/model/nodes.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { STAGE_DEADLINE_SECONDS } from '../../shared/protocol/launch.ts';
 import type { Job } from './node-patches.ts';
 import { type Lack, missingDaemons, missingDevices, startupTaints } from './readiness.ts';

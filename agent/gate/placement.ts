@@ -1,8 +1,8 @@
 import { pendingGroups } from '../../shared/ledger/pending.ts';
 import { applyChanges, type ClusterView, podsOn } from '../../shared/model/cluster-view.ts';
+import { append, byIdentity, getOrCreate } from '../../shared/model/collections.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import { groupOf, type Pod, type Reservation } from '../../shared/model/pods.ts';
-import { append, byIdentity, getOrCreate } from '../../shared/planner/collections.ts';
 import { type LiveChecker, liveChecker } from '../../shared/planner/live-check.ts';
 import { type Route, routeOf } from './route.ts';
 

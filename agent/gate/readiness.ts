@@ -1,10 +1,10 @@
 import { pendingGroups } from '../../shared/ledger/pending.ts';
 import { type ClusterView, podsOn } from '../../shared/model/cluster-view.ts';
+import { byIdentity } from '../../shared/model/collections.ts';
 import { EBS_DRIVER, GATE_TAINT } from '../../shared/model/names.ts';
 import type { Node } from '../../shared/model/nodes.ts';
 import type { Pod, Reservation } from '../../shared/model/pods.ts';
 import type { Taint } from '../../shared/model/taints.ts';
-import { byIdentity } from '../../shared/planner/collections.ts';
 import { daemonSetsFor } from '../../shared/planner/live-check.ts';
 import { mountOf } from '../../shared/planner/rules/volumes.ts';
 import { CORDON_TAINT_KEY } from './node-patches.ts';

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import { messageOf } from '../log.ts';
 import type { Term } from '../term.ts';
 import { sleep } from '../timing.ts';

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { SECOND_MS } from '../../shared/ledger/time.ts';
+import { SECOND_MS } from '../../shared/model/time.ts';
 import { type Log, messageOf } from '../log.ts';
 import { Alarm, sleep, within } from '../timing.ts';
 import { hasStatus, type KubeApi, type KubeObject, type ObjectRef, unless } from './api.ts';

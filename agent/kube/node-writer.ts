@@ -1,4 +1,4 @@
-import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
+import { backoffMs, SECOND_MS } from '../../shared/model/time.ts';
 import { messageOf } from '../log.ts';
 import type { Term } from '../term.ts';
 import { sleep } from '../timing.ts';

@@ -1,4 +1,4 @@
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import { type KubeApi, unless } from '../kube/api.ts';
 import type { Lease } from '../kube/lease.ts';
 import { RESOURCES } from '../kube/resources.ts';

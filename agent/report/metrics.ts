@@ -1,5 +1,5 @@
 import { Gauge, Registry } from 'prom-client';
-import { sum } from '../../shared/planner/collections.ts';
+import { sum } from '../../shared/model/collections.ts';
 import type { AgentStatus, LeaderStatus } from './status.ts';
 
 type Sample = readonly [labels: Record<string, string>, value: number];

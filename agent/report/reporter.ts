@@ -1,4 +1,4 @@
-import { MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import type { Report } from '../../shared/protocol/commands.ts';
 import type { Observer } from '../facts/observer.ts';
 import type { OwnNode } from '../gate/node-patches.ts';

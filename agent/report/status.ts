@@ -1,6 +1,6 @@
 import { pendingGroups } from '../../shared/ledger/pending.ts';
 import type { ClusterView } from '../../shared/model/cluster-view.ts';
-import { getOrCreate } from '../../shared/planner/collections.ts';
+import { getOrCreate } from '../../shared/model/collections.ts';
 import type { NodeStatus } from './joinery-nodes.ts';
 import type { Outlook } from './pod-notices.ts';
 

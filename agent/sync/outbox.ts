@@ -1,4 +1,4 @@
-import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
+import { backoffMs, SECOND_MS } from '../../shared/model/time.ts';
 import { type Batch, PROTOCOL_VERSION } from '../../shared/protocol/batch.ts';
 import type { Command } from '../../shared/protocol/commands.ts';
 

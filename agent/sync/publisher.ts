@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
-import { backoffMs, SECOND_MS } from '../../shared/ledger/time.ts';
 import { type ClusterView, factsOf } from '../../shared/model/cluster-view.ts';
 import type { FactChange, FactKind } from '../../shared/model/facts.ts';
+import { backoffMs, SECOND_MS } from '../../shared/model/time.ts';
 import type { Batch } from '../../shared/protocol/batch.ts';
 import type { FactStore } from '../facts/store.ts';
 import type { Leadership } from '../kube/lease.ts';

@@ -2,7 +2,7 @@ import { isWorkload } from '../../shared/disruption/displace.ts';
 import { podDealer } from '../../shared/disruption/enact.ts';
 import type { Settlement } from '../../shared/disruption/settle.ts';
 import { podsOn } from '../../shared/model/cluster-view.ts';
-import { byText } from '../../shared/planner/collections.ts';
+import { byText } from '../../shared/model/collections.ts';
 import type { PlanInput } from '../../shared/planner/types.ts';
 import { type Extra, verdictsOf } from './from-plan.ts';
 import { costOf, nodeDescriber } from './nodes.ts';

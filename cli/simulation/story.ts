@@ -1,9 +1,9 @@
 import type { LedgerEvent, LogRecord } from '../../shared/ledger/events.ts';
 import { fold } from '../../shared/ledger/evolve.ts';
 import { emptyLedger, type Ledger } from '../../shared/ledger/state.ts';
-import { SECOND_MS } from '../../shared/ledger/time.ts';
+import { append, bump } from '../../shared/model/collections.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
-import { append, bump } from '../../shared/planner/collections.ts';
+import { SECOND_MS } from '../../shared/model/time.ts';
 import { abridged, counted, harmless, type Paint } from '../terminal.ts';
 
 export interface Moment {

@@ -1,5 +1,5 @@
 import type { Effect } from '../../shared/ledger/effect.ts';
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import type { Command } from '../../shared/protocol/commands.ts';
 import type { Outside } from './ports.ts';
 

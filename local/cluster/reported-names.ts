@@ -1,4 +1,4 @@
-import { append } from '../../shared/planner/collections.ts';
+import { append } from '../../shared/model/collections.ts';
 import { controllerOf, type Draft, isActive, keyOf, objectKey, type Pod } from './objects.ts';
 
 /** `namespace/NAME` of the Deployment, ReplicaSet or Job that would replace the pod under another name. */

@@ -1,5 +1,5 @@
 import type { KubeObject } from '../../agent/kube/api.ts';
-import { append } from '../../shared/planner/collections.ts';
+import { append } from '../../shared/model/collections.ts';
 import { controllerOf, keyOf, type Pod } from '../cluster/objects.ts';
 
 function replicaSetOf(pod: Pod, replicas: number): KubeObject & { spec: object } {

@@ -1,5 +1,5 @@
+import { append, bump, sum } from '../model/collections.ts';
 import type { Reservation } from '../model/pods.ts';
-import { append, bump, sum } from '../planner/collections.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import { Variety } from '../planner/supply/variety.ts';
 import type { PlannedNode } from '../planner/types.ts';

@@ -1,6 +1,6 @@
 import { Cron } from 'croner';
+import { whileUnchanged } from '../model/collections.ts';
 import type { Budget, RetireReason } from '../model/disruption.ts';
-import { whileUnchanged } from '../planner/collections.ts';
 import { countRetiring, isLeaving, type Member, membersByPool, membersOf, poolOf } from './fleet.ts';
 import type { DisruptionInput, RolloutStage } from './types.ts';
 

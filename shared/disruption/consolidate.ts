@@ -1,4 +1,4 @@
-import { append, bump, lowest, sum } from '../planner/collections.ts';
+import { append, bump, lowest, sum } from '../model/collections.ts';
 import { counted, dollars } from '../planner/explain/fact.ts';
 import { type Bargain, bargainOf, contributions, offeringKey, pays } from './bargain.ts';
 import { roomForMove } from './budgets.ts';

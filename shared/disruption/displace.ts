@@ -1,9 +1,9 @@
 import { applyChanges, type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { bump, sortedEntries } from '../model/collections.ts';
 import type { FactChange } from '../model/facts.ts';
 import { RETIRE_TAINT } from '../model/names.ts';
 import { groupOf, isDaemon, type Pod, type Reservation } from '../model/pods.ts';
 import { matchesPod } from '../planner/cluster/selection.ts';
-import { bump, sortedEntries } from '../planner/collections.ts';
 
 /** It keeps a node from being empty. */
 export function isWorkload(pod: Pod): boolean {

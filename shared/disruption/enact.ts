@@ -1,8 +1,8 @@
 import { applyChanges, type ClusterView } from '../model/cluster-view.ts';
+import { append } from '../model/collections.ts';
 import type { FactChange } from '../model/facts.ts';
 import { LABEL } from '../model/names.ts';
 import { groupOf, type Reservation } from '../model/pods.ts';
-import { append } from '../planner/collections.ts';
 import { eventualLabels } from '../planner/node-model.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import type { Plan, PlanInput, PlannedNode } from '../planner/types.ts';

@@ -1,7 +1,7 @@
+import { append, sortedEntries, whileUnchanged } from '../model/collections.ts';
 import type { RetireReason } from '../model/disruption.ts';
 import { LABEL } from '../model/names.ts';
 import type { Node } from '../model/nodes.ts';
-import { append, sortedEntries, whileUnchanged } from '../planner/collections.ts';
 import { priceOf } from '../planner/node-model.ts';
 import type { NodeChoice, PlanInput } from '../planner/types.ts';
 import type { DisruptionInput, NodeHistory } from './types.ts';

@@ -1,8 +1,8 @@
 import type { ClusterView } from '../model/cluster-view.ts';
+import { byIdentity, sortedEntries } from '../model/collections.ts';
 import type { RetireReason } from '../model/disruption.ts';
 import { isDaemon } from '../model/pods.ts';
 import type { Pool } from '../model/pools.ts';
-import { byIdentity, sortedEntries } from '../planner/collections.ts';
 import { isPaused } from './budgets.ts';
 import { isEmptyNode } from './displace.ts';
 import { isLeaving, type Member, poolOf, surplusOf } from './fleet.ts';

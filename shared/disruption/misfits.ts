@@ -1,10 +1,10 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { byIdentity, getOrCreate, lowest, sortedEntries, sum } from '../model/collections.ts';
 import { isDaemon, type Pod } from '../model/pods.ts';
 import type { Resources } from '../model/resources.ts';
 import { allDaemons, belongsOn, daemonRequests } from '../planner/cluster/daemons.ts';
 import { hostOf } from '../planner/cluster/hosts.ts';
 import type { Daemon } from '../planner/cluster/node.ts';
-import { byIdentity, getOrCreate, lowest, sortedEntries, sum } from '../planner/collections.ts';
 import { amountOf, listOf } from '../planner/explain/fact.ts';
 import { clashingPort } from '../planner/rules/host-ports.ts';
 import { isWorkload } from './displace.ts';

@@ -1,10 +1,10 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { append, byIdentity, byText, getOrCreate, sortedEntries } from '../model/collections.ts';
 import type { RetireReason } from '../model/disruption.ts';
 import { selects } from '../model/labels.ts';
 import { RETIRE_TAINT } from '../model/names.ts';
 import { isDaemon, type Pod } from '../model/pods.ts';
 import { tolerates } from '../model/taints.ts';
-import { append, byIdentity, byText, getOrCreate, sortedEntries } from '../planner/collections.ts';
 import { listOf } from '../planner/explain/fact.ts';
 import type { Blocker, DisruptionInput } from './types.ts';
 

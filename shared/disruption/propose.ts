@@ -1,4 +1,4 @@
-import { sortedEntries } from '../planner/collections.ts';
+import { sortedEntries } from '../model/collections.ts';
 import { listOf } from '../planner/explain/fact.ts';
 import { consolidatingMoves, emptyMoves } from './consolidate.ts';
 import { membersByPool } from './fleet.ts';

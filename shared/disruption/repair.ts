@@ -1,4 +1,4 @@
-import { sum } from '../planner/collections.ts';
+import { sum } from '../model/collections.ts';
 import { counted } from '../planner/explain/fact.ts';
 import { roomForMove } from './budgets.ts';
 import { blockersOf } from './guards.ts';

@@ -1,7 +1,7 @@
 import { podsOn } from '../model/cluster-view.ts';
+import { sum } from '../model/collections.ts';
 import type { RetireReason } from '../model/disruption.ts';
 import { contentHash } from '../model/hash.ts';
-import { sum } from '../planner/collections.ts';
 import { counted, listOf } from '../planner/explain/fact.ts';
 import { budgetOf, isPaused, outageIn, roomForMove, stageOf } from './budgets.ts';
 import { isEmptyNode } from './displace.ts';

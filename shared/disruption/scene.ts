@@ -1,5 +1,5 @@
+import { bump, byIdentity } from '../model/collections.ts';
 import type { Host } from '../planner/cluster/node.ts';
-import { bump, byIdentity } from '../planner/collections.ts';
 import { plan } from '../planner/plan.ts';
 import { BUDGET_CODES } from '../planner/retries.ts';
 import type { Placement, PlanInput, PlannedNode, Unplaced } from '../planner/types.ts';

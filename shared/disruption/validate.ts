@@ -1,5 +1,5 @@
 import { applyChanges, type ClusterView, emptyView } from '../model/cluster-view.ts';
-import { sum } from '../planner/collections.ts';
+import { sum } from '../model/collections.ts';
 import { plan } from '../planner/plan.ts';
 import { Supply } from '../planner/supply/supply.ts';
 import { usageByPool } from '../planner/supply/usage.ts';

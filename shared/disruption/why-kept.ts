@@ -1,5 +1,5 @@
+import { sum } from '../model/collections.ts';
 import type { RetireReason } from '../model/disruption.ts';
-import { sum } from '../planner/collections.ts';
 import { counted, dollars } from '../planner/explain/fact.ts';
 import { bargainOf, SPOT_TO_SPOT_TYPES } from './bargain.ts';
 import { allowedDisruptions, budgetOf, isPaused } from './budgets.ts';

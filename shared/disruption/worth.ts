@@ -1,6 +1,6 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { bump, getOrCreate, sum } from '../model/collections.ts';
 import type { Pod } from '../model/pods.ts';
-import { bump, getOrCreate, sum } from '../planner/collections.ts';
 import { resourceRates } from '../planner/packing/rates.ts';
 import { Market, type Offer } from '../planner/supply/market.ts';
 import { labelSets } from '../planner/supply/open-labels.ts';

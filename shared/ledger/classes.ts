@@ -1,9 +1,9 @@
+import { byIdentity } from '../model/collections.ts';
 import { contentHash } from '../model/hash.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
-import { byIdentity } from '../planner/collections.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import type { LedgerEvent } from './events.ts';
 import { inOrder, type Ledger } from './state.ts';
-import { MINUTE_MS } from './time.ts';
 
 /** Planning waits this long for a class to be looked up, and then goes on without it. */
 const LOOKUP_PATIENCE_MS = MINUTE_MS;

@@ -1,4 +1,5 @@
 import { LABEL } from '../model/names.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import { eventualLabels } from '../planner/node-model.ts';
 import { poolReports } from '../planner/pools.ts';
 import type { Command, OpenNode, Report } from '../protocol/commands.ts';
@@ -10,7 +11,6 @@ import { isMoving } from './retirements.ts';
 import { rolloutConditions } from './rollouts.ts';
 import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
 import { highestSequence } from './sync.ts';
-import { MINUTE_MS } from './time.ts';
 
 /** Keeps a report within the size of one message. Nodes beyond it appear when they open. */
 const MAX_REPORTED_NODES = 1000;

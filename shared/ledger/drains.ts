@@ -1,13 +1,13 @@
 import { allowedDisruptions } from '../disruption/budgets.ts';
 import { movablePods } from '../disruption/displace.ts';
 import type { DisruptionInput } from '../disruption/types.ts';
-import { bump, getOrCreate } from '../planner/collections.ts';
+import { bump, getOrCreate } from '../model/collections.ts';
+import { HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import type { Plan, Restriction } from '../planner/types.ts';
 import { disruptionInput } from './disruption-input.ts';
 import type { LedgerEvent } from './events.ts';
 import { guardedAs, isOptional, isVoluntary, type Retiring } from './move-state.ts';
 import { type Context, hasReached, inOrder, type Ledger, type NewNode } from './state.ts';
-import { HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** A doomed node may hold the very share of a limit that its replacement needs. */
 const DOOMED_PATIENCE_MS = { dead: 5 * MINUTE_MS, serving: HOUR_MS };

@@ -1,14 +1,14 @@
 import { poolOf } from '../disruption/fleet.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import { whileUnchanged } from '../model/collections.ts';
 import { contentHash } from '../model/hash.ts';
 import { labelValue, satisfies } from '../model/labels.ts';
 import type { NodeClass } from '../model/node-classes.ts';
 import type { Node } from '../model/nodes.ts';
 import type { Pool } from '../model/pools.ts';
-import { whileUnchanged } from '../planner/collections.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import { classStatusOf } from './classes.ts';
 import type { Instance, Ledger } from './state.ts';
-import { MINUTE_MS } from './time.ts';
 
 /** A launch looks images up itself, so it may boot a newer one than a lookup reported up to this much later. */
 const IMAGE_LOOKUP_LAG_MS = 2 * MINUTE_MS;

@@ -1,8 +1,8 @@
 import type { NodeClass } from '../model/node-classes.ts';
+import { SECOND_MS } from '../model/time.ts';
 import type { Command } from '../protocol/commands.ts';
 import type { LaunchRequest } from '../protocol/launch.ts';
 import type { Ledger, Letter } from './state.ts';
-import { SECOND_MS } from './time.ts';
 
 /** Something that the stored state asks of the outside. Doing it twice is the same as doing it once. */
 export type Effect = { readonly id: string } & (

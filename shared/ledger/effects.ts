@@ -1,4 +1,5 @@
 import { contentHash } from '../model/hash.ts';
+import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import { awaitsLookup } from './classes.ts';
 import { openNode, reportContent } from './commands.ts';
 import { type Effect, REPEAT_AFTER_MS, sinceSentMs } from './effect.ts';
@@ -7,7 +8,6 @@ import { executionName } from './launches.ts';
 import { retireEffects } from './retire-effects.ts';
 import { type Context, hasPassed, inOrder, type Ledger } from './state.ts';
 import { isCurrent } from './sync.ts';
-import { MINUTE_MS, SECOND_MS } from './time.ts';
 
 const REFRESH_CLASS_MS = 5 * MINUTE_MS;
 const RECHECK_BROKEN_CLASS_MS = MINUTE_MS;

@@ -1,11 +1,11 @@
 import { isWorkload } from '../disruption/displace.ts';
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import { contentHash } from '../model/hash.ts';
+import { HOUR_MS } from '../model/time.ts';
 import type { EventOf, MoveEvent } from './events.ts';
 import type { Retiring } from './move-state.ts';
 import { nodeNameOf } from './node-names.ts';
 import type { Ledger } from './state.ts';
-import { HOUR_MS } from './time.ts';
 
 function sameWorkloads(before: ClusterView, after: ClusterView, nodeName: string): boolean {
   const [was, is] = [podsOn(before, nodeName), podsOn(after, nodeName)];

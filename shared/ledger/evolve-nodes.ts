@@ -1,5 +1,5 @@
+import { bump } from '../model/collections.ts';
 import type { Reservation } from '../model/pods.ts';
-import { bump } from '../planner/collections.ts';
 import type { EventOf } from './events.ts';
 import { instanceGone } from './evolve-moves.ts';
 import { afterLaunch } from './gathering.ts';

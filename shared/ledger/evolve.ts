@@ -1,12 +1,12 @@
 import { contentHash } from '../model/hash.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
+import { HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import type { EventOf, LedgerEvent, LogRecord } from './events.ts';
 import { evolveMove, podsChangedAt } from './evolve-moves.ts';
 import * as nodes from './evolve-nodes.ts';
 import { afterChanges } from './gathering.ts';
 import type { Ledger } from './state.ts';
 import { applyBatch } from './sync.ts';
-import { HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** The facts that a quarantine can depend on. */
 const SETUP_KINDS = ['pool', 'nodeClass', 'overlay', 'daemonSet', 'claim', 'volume', 'storageClass'] as const;

@@ -1,7 +1,7 @@
 import type { ClusterView } from '../model/cluster-view.ts';
 import type { FactChange } from '../model/facts.ts';
 import { isDaemon } from '../model/pods.ts';
-import { SECOND_MS } from './time.ts';
+import { SECOND_MS } from '../model/time.ts';
 
 /** Pods that keep becoming unschedulable, with no lull between them. */
 export interface Stream {

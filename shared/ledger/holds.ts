@@ -1,9 +1,9 @@
 import { contentHash } from '../model/hash.ts';
+import { backoffMs, HOUR_MS, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import type { Hold } from '../planner/types.ts';
 import type { FleetResult, LaunchRequest } from '../protocol/launch.ts';
 import type { LedgerEvent } from './events.ts';
 import { type Context, type HoldRecord, hasReached, inOrder, type Ledger, type NewNode } from './state.ts';
-import { backoffMs, HOUR_MS, MINUTE_MS, SECOND_MS } from './time.ts';
 
 type Scope = Pick<HoldRecord, 'pool' | 'instanceType' | 'zone' | 'capacityType' | 'code'>;
 type FleetError = FleetResult['errors'][number];

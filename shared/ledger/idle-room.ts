@@ -1,10 +1,10 @@
+import { MINUTE_MS } from '../model/time.ts';
 import { liveChecker } from '../planner/live-check.ts';
 import type { Plan, Restriction } from '../planner/types.ts';
 import type { LedgerEvent } from './events.ts';
 import { SCHEDULER_PATIENCE_MS } from './outcomes.ts';
 import { pendingGroups } from './pending.ts';
 import { inOrder, type Ledger } from './state.ts';
-import { MINUTE_MS } from './time.ts';
 
 /** A workload that always has some pod pending must get to use open nodes again. */
 const GIVEN_UP_FOR_MS = 10 * MINUTE_MS;

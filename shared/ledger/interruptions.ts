@@ -2,6 +2,7 @@ import { budgetOf } from '../disruption/budgets.ts';
 import { offeringOf, poolOf } from '../disruption/fleet.ts';
 import { blockersOf } from '../disruption/guards.ts';
 import { LABEL } from '../model/names.ts';
+import { SECOND_MS } from '../model/time.ts';
 import type { InterruptionKind } from '../protocol/retire.ts';
 import { DELETION, type Departure, retireAlone } from './departures.ts';
 import { disruptionInput } from './disruption-input.ts';
@@ -12,7 +13,6 @@ import { guardedAs } from './move-state.ts';
 import { nodeNameOf } from './node-names.ts';
 import { type Context, hasReached, inOrder, type Ledger, type NewNode } from './state.ts';
 import { isCurrent } from './sync.ts';
-import { SECOND_MS } from './time.ts';
 
 const interrupted = { reason: 'Interrupted', doomed: true } as const;
 

@@ -1,6 +1,7 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import type { Node } from '../model/nodes.ts';
 import { isDaemon } from '../model/pods.ts';
+import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import { STAGE_DEADLINE_SECONDS } from '../protocol/launch.ts';
 import { DELETION, retireAlone } from './departures.ts';
 import type { LedgerEvent } from './events.ts';
@@ -8,7 +9,6 @@ import { holdAfterFailedBoot } from './holds.ts';
 import { nodeNameOf } from './node-names.ts';
 import { loseReplacement } from './retirements.ts';
 import { type Context, type Instance, inOrder, type Ledger, type NewNode } from './state.ts';
-import { MINUTE_MS, SECOND_MS } from './time.ts';
 
 /** After a break in the agent's reports, nodes get this long to catch up before any is given up. */
 const STEADY_MS = 5 * MINUTE_MS;

@@ -1,5 +1,6 @@
 import { contentHash } from '../model/hash.ts';
 import { GATE_TAINT, LABEL } from '../model/names.ts';
+import { backoffMs, MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import { classOf, commonLabels } from '../planner/node-model.ts';
 import type { LaunchRequest } from '../protocol/launch.ts';
 import { classStatusOf } from './classes.ts';
@@ -7,7 +8,6 @@ import { templateOf } from './drift.ts';
 import type { LedgerEvent } from './events.ts';
 import { lastGoodImages } from './rollouts.ts';
 import { type Context, inOrder, type Launch, type Ledger, type WantedNode } from './state.ts';
-import { backoffMs, MINUTE_MS, SECOND_MS } from './time.ts';
 
 /** Longer than the workflow's own retries, so only a lost execution reaches it. */
 const ANSWER_PATIENCE_MS = 10 * MINUTE_MS;

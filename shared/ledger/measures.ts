@@ -1,5 +1,5 @@
+import { SECOND_MS } from '../model/time.ts';
 import type { Ledger } from './state.ts';
-import { SECOND_MS } from './time.ts';
 
 export type Measures = Record<
   'QuarantinedPods' | 'PendingPods' | 'Nodes' | 'BlockedRepairs' | 'AgentSilenceSeconds',

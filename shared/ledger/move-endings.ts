@@ -1,10 +1,10 @@
 import { isEmptyNode } from '../disruption/displace.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import type { LedgerEvent } from './events.ts';
 import type { MoveRecord } from './move-state.ts';
 import { pendingGroups } from './pending.ts';
 import { haltRollout, STALL_MS, shun } from './retirements.ts';
 import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
-import { MINUTE_MS } from './time.ts';
 
 const PROOF_PATIENCE_MS = 10 * MINUTE_MS;
 

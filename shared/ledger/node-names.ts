@@ -1,5 +1,5 @@
 import type { ClusterView } from '../model/cluster-view.ts';
-import { byIdentity } from '../planner/collections.ts';
+import { byIdentity } from '../model/collections.ts';
 
 const namesByInstance = byIdentity(
   (nodes: ClusterView['node']) => new Map(Array.from(nodes, ([name, node]) => [node.instanceId, name])),

@@ -1,14 +1,14 @@
 import { applyChanges, type ClusterView, podsOn } from '../model/cluster-view.ts';
+import { bump } from '../model/collections.ts';
 import type { FactChange } from '../model/facts.ts';
 import { groupOf, isDaemon, type Pod } from '../model/pods.ts';
-import { bump } from '../planner/collections.ts';
+import { SECOND_MS } from '../model/time.ts';
 import { liveChecker } from '../planner/live-check.ts';
 import type { LedgerEvent } from './events.ts';
 import { type PendingGroup, pendingGroups } from './pending.ts';
 import { isMoving } from './retirements.ts';
 import { type Context, hasReached, inOrder, type Ledger, type NewNode, type Suspect } from './state.ts';
 import { heldOn, poolsHash, suspectKey } from './suspects.ts';
-import { SECOND_MS } from './time.ts';
 
 /** The scheduler's longest backoff is 10 s, and the agent reports a bound pod within another 10. */
 export const SCHEDULER_PATIENCE_MS = 30 * SECOND_MS;

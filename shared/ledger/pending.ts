@@ -1,6 +1,6 @@
 import type { ClusterView, Pods } from '../model/cluster-view.ts';
+import { byIdentity } from '../model/collections.ts';
 import { groupOf, isDaemon, type Pod } from '../model/pods.ts';
-import { byIdentity } from '../planner/collections.ts';
 
 export interface PendingGroup {
   /** Sorted. */

@@ -3,8 +3,9 @@ import { poolOf, priceOfNode } from '../disruption/fleet.ts';
 import { proposeMoves } from '../disruption/propose.ts';
 import type { DisruptionInput, Move, Proposal } from '../disruption/types.ts';
 import { nodesOf, objectionTo } from '../disruption/validate.ts';
+import { sum } from '../model/collections.ts';
 import { contentHash } from '../model/hash.ts';
-import { sum } from '../planner/collections.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import { pack, unpack } from '../protocol/batch.ts';
 import type { InboxMessage } from '../protocol/inbox.ts';
 import { awaitsLookup } from './classes.ts';
@@ -15,7 +16,6 @@ import { requestLaunches } from './launches.ts';
 import { canaryOf } from './rollouts.ts';
 import type { Context, Ledger } from './state.ts';
 import { isCurrent } from './sync.ts';
-import { MINUTE_MS } from './time.ts';
 
 const PROPOSAL_LIFE_MS = 2 * MINUTE_MS;
 

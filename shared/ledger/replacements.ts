@@ -1,6 +1,6 @@
 import { displaced, movablePods } from '../disruption/displace.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
-import { sum, whileUnchanged } from '../planner/collections.ts';
+import { sum, whileUnchanged } from '../model/collections.ts';
 import type { Plan } from '../planner/types.ts';
 import type { LedgerEvent } from './events.ts';
 import { callOff } from './retirements.ts';

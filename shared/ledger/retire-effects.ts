@@ -1,13 +1,13 @@
 import { contentHash } from '../model/hash.ts';
 import { LABEL } from '../model/names.ts';
 import type { Node } from '../model/nodes.ts';
+import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import type { RetireNode } from '../protocol/commands.ts';
 import { type Effect, REPEAT_AFTER_MS, sinceSentMs } from './effect.ts';
 import { isInevitable, isVoluntary, type RetireWait, type Retiring } from './move-state.ts';
 import { pauseOf } from './pauses.ts';
 import { type Context, inOrder, type Ledger } from './state.ts';
 import { isCurrent } from './sync.ts';
-import { MINUTE_MS, SECOND_MS } from './time.ts';
 
 /** A node that the control plane falls silent about is released after this long. */
 const JOB_LIFE_MS = 15 * MINUTE_MS;

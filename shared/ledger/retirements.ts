@@ -2,16 +2,16 @@ import { budgetOf, outageIn } from '../disruption/budgets.ts';
 import { isEmptyNode, isWorkload } from '../disruption/displace.ts';
 import type { DisruptionInput } from '../disruption/types.ts';
 import { podsOn } from '../model/cluster-view.ts';
+import { getOrCreate } from '../model/collections.ts';
 import { RETIRE_TAINT } from '../model/names.ts';
 import { tolerates } from '../model/taints.ts';
-import { getOrCreate } from '../planner/collections.ts';
+import { backoffMs, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import { disruptionInput } from './disruption-input.ts';
 import { drainOrder } from './drains.ts';
 import type { LedgerEvent } from './events.ts';
 import { guardedAs, isInevitable, isOptional, type MoveRecord, type Retiring } from './move-state.ts';
 import { pauseOf } from './pauses.ts';
 import { type Context, inOrder, type Ledger, type NewNode } from './state.ts';
-import { backoffMs, HOUR_MS, MINUTE_MS } from './time.ts';
 
 /** Longer than a replacement has to join, so that the cause is known when a move is given up. */
 export const STALL_MS = 20 * MINUTE_MS;

@@ -1,11 +1,11 @@
 import type { PoolCondition, RolloutStage } from '../disruption/types.ts';
 import type { RetireReason } from '../model/disruption.ts';
 import { contentHash } from '../model/hash.ts';
+import { HOUR_MS } from '../model/time.ts';
 import { classStatusOf } from './classes.ts';
 import { templateOf } from './drift.ts';
 import type { MoveRecord, Rollout } from './move-state.ts';
 import type { Ledger } from './state.ts';
-import { HOUR_MS } from './time.ts';
 
 const ROLLED_OUT = ['Drifted', 'DaemonSetRepair'] as const;
 /** The cause may have been outside the pool, so a halted rollout tries one more canary now and then. */

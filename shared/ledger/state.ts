@@ -1,8 +1,8 @@
 import { Map as FrozenMap } from 'immutable';
 import type { Catalog } from '../model/catalog.ts';
 import { type ClusterView, emptyView } from '../model/cluster-view.ts';
+import { sortedEntries } from '../model/collections.ts';
 import type { ClassStatus } from '../model/node-classes.ts';
-import { sortedEntries } from '../planner/collections.ts';
 import type { ClusterLimits, Hold, IncomingNode, PlannedNode } from '../planner/types.ts';
 import type { LaunchRequest, LaunchStage } from '../protocol/launch.ts';
 import type { Stream } from './gathering.ts';

@@ -1,12 +1,12 @@
 import { type ClusterView, podsOn } from '../model/cluster-view.ts';
 import { contentHash } from '../model/hash.ts';
 import type { Pod } from '../model/pods.ts';
+import { backoffMs, HOUR_MS, MINUTE_MS } from '../model/time.ts';
 import { liveChecker } from '../planner/live-check.ts';
 import type { Restriction, Unplaced } from '../planner/types.ts';
 import type { LedgerEvent } from './events.ts';
 import { type PendingGroup, pendingGroups } from './pending.ts';
 import { type Context, inOrder, type Ledger, type Suspect } from './state.ts';
-import { backoffMs, HOUR_MS, MINUTE_MS } from './time.ts';
 
 export const REFUSED = 'refused-by-nodes';
 /** Two rounds, even if other pods took the room in one of them. */

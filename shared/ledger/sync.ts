@@ -1,7 +1,7 @@
 import { applyChanges, type ClusterView, emptyView } from '../model/cluster-view.ts';
 import type { FactChange } from '../model/facts.ts';
+import { MINUTE_MS } from '../model/time.ts';
 import type { Batch } from '../protocol/batch.ts';
-import { MINUTE_MS } from './time.ts';
 
 export interface ReceivedBatch extends Omit<Batch, 'version' | 'changes'> {
   readonly changes: readonly FactChange[];

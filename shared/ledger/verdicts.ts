@@ -1,11 +1,11 @@
+import { append, sum } from '../model/collections.ts';
 import { contentHash } from '../model/hash.ts';
-import { append, sum } from '../planner/collections.ts';
+import { MINUTE_MS, SECOND_MS } from '../model/time.ts';
 import type { Unplaced } from '../planner/types.ts';
 import type { LedgerEvent } from './events.ts';
 import { pendingGroups } from './pending.ts';
 import { inOrder, type Ledger, type Verdict } from './state.ts';
 import { REFUSED } from './suspects.ts';
-import { MINUTE_MS, SECOND_MS } from './time.ts';
 
 /** The log does not see the catalog change, so every verdict is reached afresh this often. */
 const REVIEW_AFTER_MS = 10 * MINUTE_MS;

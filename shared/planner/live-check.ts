@@ -1,4 +1,5 @@
 import type { ClusterView } from '../model/cluster-view.ts';
+import { getOrCreate } from '../model/collections.ts';
 import type { Labels } from '../model/labels.ts';
 import { groupOf } from '../model/pods.ts';
 import type { Taint } from '../model/taints.ts';
@@ -6,7 +7,6 @@ import { allDaemons, belongsOn } from './cluster/daemons.ts';
 import { Draft } from './cluster/draft.ts';
 import { hostOf, labelReader } from './cluster/hosts.ts';
 import type { Host } from './cluster/node.ts';
-import { getOrCreate } from './collections.ts';
 import { requiredAsk } from './rules/ask.ts';
 import { guardsOf, hostObstacle } from './rules/judge.ts';
 import type { Guard } from './rules/rule.ts';

@@ -1,12 +1,12 @@
 import { familyLabels, placementLabels, typeLabels } from '../catalog/labels.ts';
 import type { Catalog, InstanceType } from '../model/catalog.ts';
 import type { ClusterView } from '../model/cluster-view.ts';
+import { byIdentity, whileUnchanged } from '../model/collections.ts';
 import type { Labels } from '../model/labels.ts';
 import { LABEL } from '../model/names.ts';
 import type { NodeClass } from '../model/node-classes.ts';
 import type { Pool } from '../model/pools.ts';
 import { labelReader } from './cluster/hosts.ts';
-import { byIdentity, whileUnchanged } from './collections.ts';
 import { overlaidPrice, overlaysOn } from './supply/overlays.ts';
 import type { NodeChoice } from './types.ts';
 

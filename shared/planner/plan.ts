@@ -1,4 +1,4 @@
-import { append, sortedEntries, sum } from './collections.ts';
+import { append, sortedEntries, sum } from '../model/collections.ts';
 import type { Verdict } from './explain/diagnose.ts';
 import { explain } from './explain/explain.ts';
 import { solveWithRetries } from './retries.ts';

@@ -1,5 +1,5 @@
+import { byText, whileUnchanged } from '../model/collections.ts';
 import type { Resources } from '../model/resources.ts';
-import { byText, whileUnchanged } from './collections.ts';
 import { oversizedDaemonWarnings } from './explain/oversized.ts';
 import type { BrokenPool, PoolModel } from './supply/pool-model.ts';
 import { Supply } from './supply/supply.ts';

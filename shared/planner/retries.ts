@@ -1,6 +1,6 @@
+import { sum } from '../model/collections.ts';
 import type { PodShape } from '../model/pods.ts';
 import type { Host } from './cluster/node.ts';
-import { sum } from './collections.ts';
 import type { Code } from './explain/fact.ts';
 import { type Hints, type Solution, solve } from './solve.ts';
 import type { Cover } from './stages/cover.ts';

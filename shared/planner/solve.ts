@@ -1,8 +1,8 @@
+import { byText } from '../model/collections.ts';
 import type { Reservation } from '../model/pods.ts';
 import { Draft } from './cluster/draft.ts';
 import { hostOf } from './cluster/hosts.ts';
 import type { Host } from './cluster/node.ts';
-import { byText } from './collections.ts';
 import { diagnose, type Verdict } from './explain/diagnose.ts';
 import { Wishes } from './rules/ask.ts';
 import { isSoft } from './rules/taints.ts';

@@ -9,11 +9,11 @@ import { loadManifests } from '../../cli/manifests/load.ts';
 import { play } from '../../local/simulation/timeline.ts';
 import { startWorld, type World } from '../../local/simulation/world.ts';
 import { builtInCatalog } from '../../shared/catalog/built-in.ts';
-import { HOUR_MS, SECOND_MS } from '../../shared/ledger/time.ts';
 import { applyChanges } from '../../shared/model/cluster-view.ts';
+import { sum } from '../../shared/model/collections.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
 import { isDaemon } from '../../shared/model/pods.ts';
-import { sum } from '../../shared/planner/collections.ts';
+import { HOUR_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { plan } from '../../shared/planner/plan.ts';
 import { deployment, type Manifest } from '../support/manifests.ts';
 

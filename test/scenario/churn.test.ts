@@ -4,7 +4,7 @@ import { RESOURCES } from '../../agent/kube/resources.ts';
 import type { Deployment } from '../../local/cluster/objects.ts';
 import type { Fault } from '../../local/simulation/faults.ts';
 import { type Change, play } from '../../local/simulation/timeline.ts';
-import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.ts';
 import { InterruptionKind } from '../../shared/protocol/retire.ts';
 import { daemonSet, deployment, disruptionBudget, nodeClass, nodePool } from '../support/manifests.ts';
 import { liveInstances, running, simulate } from '../support/simulation.ts';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import { sendPause } from '../../cli/commands/pause.ts';
 import type { World, WorldOptions } from '../../local/simulation/world.ts';
-import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.ts';
 import { daemonSet, deployment, disruptionBudget, type Manifest, nodeClass, nodePool } from '../support/manifests.ts';
 import { BASICS, fleet, logged, lowestDuring, placed, running, simulate } from '../support/simulation.ts';
 

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import type { Pod } from '../../local/cluster/objects.ts';
 import type { World } from '../../local/simulation/world.ts';
-import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.ts';
 import { deployment, nodePool } from '../support/manifests.ts';
 import { BASICS, deadLetters, logged, running, simulate } from '../support/simulation.ts';
 

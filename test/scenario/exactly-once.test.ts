@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import type { Call, Faults } from '../../local/aws/faults.ts';
 import { seededRandom } from '../../local/random.ts';
 import type { World } from '../../local/simulation/world.ts';
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import { deployment } from '../support/manifests.ts';
 import { BASICS, logged, running, simulate } from '../support/simulation.ts';
 

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
 import type { Quirks } from '../../local/kubelet/hardware.ts';
-import { HOUR_MS, MINUTE_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS, MINUTE_MS } from '../../shared/model/time.ts';
 import { deployment, nodeClass, nodePool } from '../support/manifests.ts';
 import { BASICS, deadLetters, liveInstances, logged, running, simulate } from '../support/simulation.ts';
 

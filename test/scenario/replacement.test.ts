@@ -3,7 +3,7 @@ import { RESOURCES } from '../../agent/kube/resources.ts';
 import { breakNode } from '../../local/kubelet/break-node.ts';
 import { play } from '../../local/simulation/timeline.ts';
 import type { World } from '../../local/simulation/world.ts';
-import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS, MINUTE_MS, SECOND_MS } from '../../shared/model/time.ts';
 import { daemonSet, deployment, disruptionBudget, type Manifest, nodeClass, nodePool } from '../support/manifests.ts';
 import { fleet, liveInstances, logged, lowestDuring, placed, running, simulate } from '../support/simulation.ts';
 

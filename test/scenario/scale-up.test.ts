@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { builtInCatalog } from '../../shared/catalog/built-in.ts';
-import { MINUTE_MS } from '../../shared/ledger/time.ts';
-import { sum } from '../../shared/planner/collections.ts';
+import { sum } from '../../shared/model/collections.ts';
+import { MINUTE_MS } from '../../shared/model/time.ts';
 import { daemonSet, deployment, nodeClass, nodePool } from '../support/manifests.ts';
 import { running, simulate } from '../support/simulation.ts';
 

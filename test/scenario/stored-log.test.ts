@@ -4,7 +4,7 @@ import { ledgerStore } from '../../functions/schedule/store.ts';
 import { fold } from '../../shared/ledger/evolve.ts';
 import { emptyLedger, type Ledger } from '../../shared/ledger/state.ts';
 import { decodeRecord, decodeSnapshot, encodeSnapshot } from '../../shared/ledger/stored.ts';
-import { HOUR_MS } from '../../shared/ledger/time.ts';
+import { HOUR_MS } from '../../shared/model/time.ts';
 import { deployment } from '../support/manifests.ts';
 import { BASICS, running, simulate } from '../support/simulation.ts';
 

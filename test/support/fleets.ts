@@ -2,8 +2,8 @@ import { enacted } from '../../shared/disruption/enact.ts';
 import { priceOfNode } from '../../shared/disruption/fleet.ts';
 import { withoutDemand } from '../../shared/disruption/validate.ts';
 import { applyChanges } from '../../shared/model/cluster-view.ts';
+import { append, sum } from '../../shared/model/collections.ts';
 import type { FactChange } from '../../shared/model/facts.ts';
-import { append, sum } from '../../shared/planner/collections.ts';
 import { plan } from '../../shared/planner/plan.ts';
 import type { PlanInput } from '../../shared/planner/types.ts';
 

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { byIdentity, sortedEntries } from '../../model/collections.ts';
 import { addResources, type Resources } from '../../model/resources.ts';
-import { byIdentity, sortedEntries } from '../collections.ts';
 import { matchesNodeAffinity } from '../rules/node-affinity.ts';
 import { untolerated } from '../rules/taints.ts';
 import type { Daemon, NodeLike } from './node.ts';

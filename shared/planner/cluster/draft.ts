@@ -1,5 +1,5 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
-import { append, bump, byIdentity, getOrCreate } from '../collections.ts';
+import { append, bump, byIdentity, getOrCreate } from '../../model/collections.ts';
 import type { Group } from '../stages/demand.ts';
 import { existingHosts } from './hosts.ts';
 import type { Daemon, Host, NodeLike, Residents } from './node.ts';

@@ -1,11 +1,11 @@
 import type { Map as FrozenMap } from 'immutable';
 import { type ClusterView, type Pods, podsOn } from '../../model/cluster-view.ts';
+import { append, byIdentity, whileUnchanged } from '../../model/collections.ts';
 import { type Labels, labelValue } from '../../model/labels.ts';
 import { GATE_TAINT } from '../../model/names.ts';
 import type { CsiNode, Node } from '../../model/nodes.ts';
 import { addResources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
-import { append, byIdentity, whileUnchanged } from '../collections.ts';
 import { CORDON_TAINT } from '../rules/taints.ts';
 import { allDaemons, belongsOn, daemonRequests } from './daemons.ts';
 import type { Daemon, Host, Residents } from './node.ts';

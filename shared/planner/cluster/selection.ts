@@ -1,8 +1,8 @@
 import { OWN_LABELS } from '../../kubernetes/pod-shape.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { append, byIdentity, getOrCreate } from '../../model/collections.ts';
 import { type Labels, labelValue, type Selector, selects } from '../../model/labels.ts';
 import type { Pod, PodShape, PodTerm } from '../../model/pods.ts';
-import { append, byIdentity, getOrCreate } from '../collections.ts';
 
 import { allDaemons } from './daemons.ts';
 import type { Daemon } from './node.ts';

@@ -1,7 +1,7 @@
 import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
+import { byIdentity, getOrCreate, lowest } from '../../model/collections.ts';
 import { labelValue, satisfies } from '../../model/labels.ts';
 import { LABEL } from '../../model/names.ts';
-import { byIdentity, getOrCreate, lowest } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { filterObstacle, guardedRoom, guardsOf } from '../rules/judge.ts';
 import { nodeRulesOf } from '../rules/node-affinity.ts';

@@ -1,4 +1,4 @@
-import { getOrCreate, sum } from '../collections.ts';
+import { getOrCreate, sum } from '../../model/collections.ts';
 import { solveWithRetries } from '../retries.ts';
 import type { Solution } from '../solve.ts';
 import { type Cover, coverDemand } from '../stages/cover.ts';

@@ -1,6 +1,6 @@
+import { lowest, sum } from '../../model/collections.ts';
 import { belongsOn } from '../cluster/daemons.ts';
 import type { Daemon } from '../cluster/node.ts';
-import { lowest, sum } from '../collections.ts';
 import { labelSets } from '../supply/open-labels.ts';
 import type { PoolModel } from '../supply/pool-model.ts';
 import { Candidate, type Supply } from '../supply/supply.ts';

@@ -1,5 +1,5 @@
+import { lowest, sum } from '../../model/collections.ts';
 import { daemonRequests } from '../cluster/daemons.ts';
-import { lowest, sum } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { nodeAffinity, requirementsIn } from '../rules/node-affinity.ts';
 import { driverOf } from '../rules/volumes.ts';

@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import { WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
-import { lowest } from '../collections.ts';
+import { lowest } from '../../model/collections.ts';
 import type { Fact } from './fact.ts';
 
 /** The known word that the given one is most likely a slip for. */

@@ -1,5 +1,5 @@
+import { byIdentity, getOrCreate } from '../../model/collections.ts';
 import type { PodShape, PodTerm, Spread } from '../../model/pods.ts';
-import { byIdentity, getOrCreate } from '../collections.ts';
 import type { Group } from '../stages/demand.ts';
 import { type NodeRule, nodeRulesOf } from './node-affinity.ts';
 

@@ -1,7 +1,7 @@
+import { byIdentity, sortedEntries } from '../../model/collections.ts';
 import { type Requirement, satisfies } from '../../model/labels.ts';
 import type { NodeTerm, PodShape } from '../../model/pods.ts';
 import type { NodeLike } from '../cluster/node.ts';
-import { byIdentity, sortedEntries } from '../collections.ts';
 import { listOf, podSpecSource, requirementText } from '../explain/fact.ts';
 import type { Filter } from './rule.ts';
 

@@ -1,10 +1,10 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { append, byIdentity, sortedEntries } from '../../model/collections.ts';
 import { EBS_DRIVER, LABEL } from '../../model/names.ts';
 import type { NodeTerm, Pod } from '../../model/pods.ts';
 import type { Claim, StorageClass } from '../../model/storage.ts';
 import type { Draft } from '../cluster/draft.ts';
 import type { Host } from '../cluster/node.ts';
-import { append, byIdentity, sortedEntries } from '../collections.ts';
 import { type Code, counted, type Obstacle, podSpecSource, sourceAt } from '../explain/fact.ts';
 import { spellingHint } from '../explain/spelling.ts';
 import type { Ask } from './ask.ts';

@@ -1,6 +1,6 @@
+import { append, bump, getOrCreate } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Host, NodeLike } from '../cluster/node.ts';
-import { append, bump, getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, localRoom, neighbourGuards } from '../rules/judge.ts';
 import { isPerNode } from '../rules/pod-affinity.ts';

@@ -1,7 +1,7 @@
+import { getOrCreate } from '../../model/collections.ts';
 import type { Requirement } from '../../model/labels.ts';
 import { allDaemons } from '../cluster/daemons.ts';
 import type { Daemon } from '../cluster/node.ts';
-import { getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { daemonPorts } from '../rules/host-ports.ts';
 import { guardsOf } from '../rules/judge.ts';

@@ -1,4 +1,4 @@
-import { getOrCreate, lowest, sum } from '../collections.ts';
+import { getOrCreate, lowest, sum } from '../../model/collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, guardsOf, localRoom } from '../rules/judge.ts';
 import { isPerNode, matchesAll } from '../rules/pod-affinity.ts';

@@ -1,6 +1,6 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { byText, getOrCreate } from '../../model/collections.ts';
 import type { Pod } from '../../model/pods.ts';
-import { byText, getOrCreate } from '../collections.ts';
 import type { IncomingNode, PlanInput } from '../types.ts';
 import { type Pending, pendingGroups, replicasToCome } from './demand.ts';
 import { outstanding } from './incoming.ts';

@@ -1,7 +1,7 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { append, bump, byText, lowest, sortedEntries } from '../../model/collections.ts';
 import { DEFAULT_SCHEDULER, EBS_DRIVER } from '../../model/names.ts';
 import { groupOf, isDaemon, type Pod, type PodShape } from '../../model/pods.ts';
-import { append, bump, byText, lowest, sortedEntries } from '../collections.ts';
 import { listOf, type Obstacle, podSpecSource } from '../explain/fact.ts';
 import { attachmentsOf, type Mount, mountOf } from '../rules/volumes.ts';
 import type { PlanInput } from '../types.ts';

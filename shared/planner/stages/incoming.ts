@@ -1,11 +1,11 @@
 import { type ClusterView, podsOn } from '../../model/cluster-view.ts';
+import { bump, byIdentity } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Node } from '../../model/nodes.ts';
 import { groupOf } from '../../model/pods.ts';
 import type { Resources } from '../../model/resources.ts';
 import { hostFrom, labelReader } from '../cluster/hosts.ts';
 import type { Host } from '../cluster/node.ts';
-import { bump, byIdentity } from '../collections.ts';
 import { eventualLabels } from '../node-model.ts';
 import { type Candidate, freeOn, type Supply } from '../supply/supply.ts';
 import { registeredAs } from '../supply/usage.ts';

@@ -1,6 +1,6 @@
+import { getOrCreate } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Host } from '../cluster/node.ts';
-import { getOrCreate } from '../collections.ts';
 import { requiredAsk } from '../rules/ask.ts';
 import { spreadGuards } from '../rules/spread.ts';
 import type { Group } from './demand.ts';

@@ -1,4 +1,4 @@
-import { append, lowest, sum } from '../collections.ts';
+import { append, lowest, sum } from '../../model/collections.ts';
 import type { Pattern } from '../packing/problem.ts';
 import type { Aisle, Market, Offer } from '../supply/market.ts';
 import type { Piece } from './allot.ts';

@@ -1,4 +1,4 @@
-import { getOrCreate, sum } from '../collections.ts';
+import { getOrCreate, sum } from '../../model/collections.ts';
 import { pack } from '../packing/pack.ts';
 import type { Packing } from '../packing/problem.ts';
 import type { Ask } from '../rules/ask.ts';

@@ -1,7 +1,7 @@
+import { append, sum } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Host } from '../cluster/node.ts';
 import { daemonsMatching } from '../cluster/selection.ts';
-import { append, sum } from '../collections.ts';
 import type { Step } from './allot.ts';
 import { trim } from './alternatives.ts';
 import type { Group } from './demand.ts';

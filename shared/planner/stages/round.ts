@@ -1,5 +1,5 @@
+import { bump, getOrCreate, sum } from '../../model/collections.ts';
 import type { Host } from '../cluster/node.ts';
-import { bump, getOrCreate, sum } from '../collections.ts';
 import { pack } from '../packing/pack.ts';
 import type { Ask } from '../rules/ask.ts';
 import { guardedRoom, guardsOf } from '../rules/judge.ts';

@@ -1,4 +1,4 @@
-import { append, byIdentity, getOrCreate } from '../collections.ts';
+import { append, byIdentity, getOrCreate } from '../../model/collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import type { Budgets } from '../supply/budgets.ts';
 import { type Access, type Aisle, fits, type Market, type Offer, timesFitting } from '../supply/market.ts';

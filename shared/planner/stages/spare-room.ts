@@ -1,5 +1,5 @@
+import { byText } from '../../model/collections.ts';
 import type { Host } from '../cluster/node.ts';
-import { byText } from '../collections.ts';
 import { isPerNode } from '../rules/pod-affinity.ts';
 import { leftOn } from '../rules/resources.ts';
 import { Allotment } from './allot.ts';

@@ -1,5 +1,5 @@
+import { lowest } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
-import { lowest } from '../collections.ts';
 import { Market } from '../supply/market.ts';
 import { labelSets } from '../supply/open-labels.ts';
 import type { PoolModel } from '../supply/pool-model.ts';

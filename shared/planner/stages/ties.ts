@@ -1,7 +1,7 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { append, getOrCreate } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import { matchesPod, type PodQuery, queryId, shapesMatching } from '../cluster/selection.ts';
-import { append, getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { spreadQuery } from '../rules/spread.ts';
 import type { Job } from './work.ts';

@@ -1,6 +1,6 @@
+import { append, getOrCreate } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import { queryId } from '../cluster/selection.ts';
-import { append, getOrCreate } from '../collections.ts';
 import type { Conflict, NodeCap, PackingProblem } from '../packing/problem.ts';
 import { isOnEveryAddress, portText } from '../rules/host-ports.ts';
 import type { Budgets } from '../supply/budgets.ts';

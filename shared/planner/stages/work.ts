@@ -1,9 +1,9 @@
+import { bump, getOrCreate, sum } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Resources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
 import type { Draft, Tally } from '../cluster/draft.ts';
 import type { Daemon, Host } from '../cluster/node.ts';
-import { bump, getOrCreate, sum } from '../collections.ts';
 import type { Ask, Wishes } from '../rules/ask.ts';
 import type { Budgets } from '../supply/budgets.ts';
 import type { Market, Offer } from '../supply/market.ts';

@@ -1,5 +1,5 @@
+import { getOrCreate, sortedEntries, sum } from '../../model/collections.ts';
 import type { Pool } from '../../model/pools.ts';
-import { getOrCreate, sortedEntries, sum } from '../collections.ts';
 import { amountOf, type Code, dollars, type Fact } from '../explain/fact.ts';
 import type { Hold, PlanInput } from '../types.ts';
 import type { PoolModel } from './pool-model.ts';

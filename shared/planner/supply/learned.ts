@@ -1,9 +1,9 @@
 import type { PredictedCapacity } from '../../catalog/capacity.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { getOrCreate, whileUnchanged } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Node } from '../../model/nodes.ts';
 import type { Resources } from '../../model/resources.ts';
-import { getOrCreate, whileUnchanged } from '../collections.ts';
 
 /** The least that any node of one type has reported. */
 export interface Sighting {

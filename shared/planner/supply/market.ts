@@ -1,10 +1,10 @@
 import type { InstanceType } from '../../model/catalog.ts';
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { byIdentity, getOrCreate } from '../../model/collections.ts';
 import type { Labels, Requirement } from '../../model/labels.ts';
 import { allDaemons, daemonRequests } from '../cluster/daemons.ts';
 import type { Daemon } from '../cluster/node.ts';
 import { matchesPod } from '../cluster/selection.ts';
-import { byIdentity, getOrCreate } from '../collections.ts';
 import type { Ask } from '../rules/ask.ts';
 import { passesFilters } from '../rules/judge.ts';
 import { requirementsIn } from '../rules/node-affinity.ts';

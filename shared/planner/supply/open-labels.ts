@@ -1,5 +1,5 @@
+import { sortedEntries } from '../../model/collections.ts';
 import { type Labels, type Requirement, satisfies } from '../../model/labels.ts';
-import { sortedEntries } from '../collections.ts';
 
 type Value = string | undefined;
 

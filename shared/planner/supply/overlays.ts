@@ -1,8 +1,8 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { byIdentity, sortedEntries } from '../../model/collections.ts';
 import type { Overlay } from '../../model/pools.ts';
 import type { Resources } from '../../model/resources.ts';
 import type { NodeLike } from '../cluster/node.ts';
-import { byIdentity, sortedEntries } from '../collections.ts';
 import { meetsAll } from '../rules/node-affinity.ts';
 
 export const heaviestOverlaysFirst = byIdentity((overlays: ClusterView['overlay']): readonly Overlay[] =>

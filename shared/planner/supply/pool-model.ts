@@ -1,11 +1,11 @@
 import { supportsFamily } from '../../catalog/capacity.ts';
 import { placementLabels } from '../../catalog/labels.ts';
 import type { Catalog, InstanceType } from '../../model/catalog.ts';
+import { append, byText, getOrCreate, sortedEntries, whileUnchanged } from '../../model/collections.ts';
 import { type Requirement, selects } from '../../model/labels.ts';
 import type { ClassStatus, NodeClass, Subnet } from '../../model/node-classes.ts';
 import { CapacityType } from '../../model/nodes.ts';
 import type { Pool } from '../../model/pools.ts';
-import { append, byText, getOrCreate, sortedEntries, whileUnchanged } from '../collections.ts';
 import type { Code, Obstacle } from '../explain/fact.ts';
 import { spellingHint } from '../explain/spelling.ts';
 import { classOf, commonLabels } from '../node-model.ts';

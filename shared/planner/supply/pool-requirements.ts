@@ -1,9 +1,9 @@
 import { familyOf, TYPE_LABEL, WELL_KNOWN_LABELS } from '../../catalog/labels.ts';
 import type { Catalog, InstanceType } from '../../model/catalog.ts';
+import { sortedEntries } from '../../model/collections.ts';
 import { labelValue, type Requirement, selects } from '../../model/labels.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Pool, PoolRequirement } from '../../model/pools.ts';
-import { sortedEntries } from '../collections.ts';
 import { labelsOfType } from '../node-model.ts';
 
 export function templateField({ kind }: Pool, field: 'labels' | 'taints' | 'requirements'): string {

@@ -1,9 +1,9 @@
 import { type PredictedCapacity, predictCapacity } from '../../catalog/capacity.ts';
 import type { InstanceType } from '../../model/catalog.ts';
+import { byName, getOrCreate, sortedEntries, sum, whileUnchanged } from '../../model/collections.ts';
 import { EBS_DRIVER } from '../../model/names.ts';
 import type { NodeClass } from '../../model/node-classes.ts';
 import type { Resources } from '../../model/resources.ts';
-import { byName, getOrCreate, sortedEntries, sum, whileUnchanged } from '../collections.ts';
 import { typeNamed } from '../node-model.ts';
 import type { PlanInput } from '../types.ts';
 import { learnedAllocatable, type Sightings, sightingsByPool } from './learned.ts';

@@ -1,5 +1,6 @@
 import { placementLabels } from '../../catalog/labels.ts';
 import type { InstanceType } from '../../model/catalog.ts';
+import { byIdentity, byName, getOrCreate } from '../../model/collections.ts';
 import { type Labels, labelValue } from '../../model/labels.ts';
 import { LABEL } from '../../model/names.ts';
 import type { CapacityType } from '../../model/nodes.ts';
@@ -7,7 +8,6 @@ import { addResources, type Resources } from '../../model/resources.ts';
 import type { Taint } from '../../model/taints.ts';
 import { allDaemons, belongsOn, daemonRequests } from '../cluster/daemons.ts';
 import type { Daemon, NodeLike } from '../cluster/node.ts';
-import { byIdentity, byName, getOrCreate } from '../collections.ts';
 import { commonLabels, labelsOfType, typeNamed } from '../node-model.ts';
 import { nodeRulesOf, requirementsIn } from '../rules/node-affinity.ts';
 import type { NodeChoice, PlanInput } from '../types.ts';

@@ -1,8 +1,8 @@
 import type { ClusterView } from '../../model/cluster-view.ts';
+import { byIdentity, getOrCreate, whileUnchanged } from '../../model/collections.ts';
 import { LABEL } from '../../model/names.ts';
 import type { Node } from '../../model/nodes.ts';
 import type { Resources } from '../../model/resources.ts';
-import { byIdentity, getOrCreate, whileUnchanged } from '../collections.ts';
 import { priceOf } from '../node-model.ts';
 import type { IncomingNode, PlanInput } from '../types.ts';
 import type { Candidate, Supply } from './supply.ts';

@@ -1,6 +1,6 @@
+import { byIdentity, sum } from '../../model/collections.ts';
 import type { Pool, PoolRequirement } from '../../model/pools.ts';
 import type { NodeLike } from '../cluster/node.ts';
-import { byIdentity, sum } from '../collections.ts';
 import { isTypeKey } from './pool-requirements.ts';
 
 type Labelled = Pick<NodeLike, 'label'>;

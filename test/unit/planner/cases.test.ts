@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { loadManifests } from '../../../cli/manifests/load.ts';
-import { sum } from '../../../shared/planner/collections.ts';
+import { sum } from '../../../shared/model/collections.ts';
 import { plan } from '../../../shared/planner/plan.ts';
 import type { Unplaced } from '../../../shared/planner/types.ts';
 import { catalog, countOf, refusalsOnceLaunched } from './kit.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
+import { sum } from '../../../shared/model/collections.ts';
 import { LABEL } from '../../../shared/model/names.ts';
-import { sum } from '../../../shared/planner/collections.ts';
 import { eventualLabels } from '../../../shared/planner/node-model.ts';
 import { plan } from '../../../shared/planner/plan.ts';
 import { poolReports } from '../../../shared/planner/pools.ts';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
+import { sum } from '../../../shared/model/collections.ts';
 import { LABEL } from '../../../shared/model/names.ts';
-import { sum } from '../../../shared/planner/collections.ts';
 import { poolReports } from '../../../shared/planner/pools.ts';
 import type { Plan } from '../../../shared/planner/types.ts';
 import { daemonSet, type Manifest, podSpec, readyNode } from '../../support/rig-objects.ts';
