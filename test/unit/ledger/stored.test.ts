@@ -1,0 +1,25 @@
+import { readFileSync } from 'node:fs';
+import { gunzipSync } from 'node:zlib';
+import { expect, test } from 'vitest';
+import { fold } from '../../../shared/ledger/evolve.ts';
+import { emptyLedger } from '../../../shared/ledger/state.ts';
+import { decodeRecord, decodeSnapshot } from '../../../shared/ledger/stored.ts';
+
+/** Written by the release that introduced the format, in the middle of a rollout. They are never regenerated. */
+function fixture(name: string): string {
+  return gunzipSync(readFileSync(`test/fixtures/stored/${name}.gz`)).toString();
+}
+
+test('a log and a snapshot of format 1 open whole, and agree', () => {
+  const folded = fixture('v1/log.jsonl').split('\n').map(decodeRecord).reduce(fold, emptyLedger);
+  const loaded = decodeSnapshot(fixture('v1/snapshot.json'));
+
+  expect([loaded.view.pod.size, loaded.instances.size, loaded.newNodes.size, loaded.retiring.size]).toEqual([
+    20, 5, 1, 1,
+  ]);
+  expect([...loaded.verdicts.keys()].sort()).toEqual([
+    'Deployment/default/cursed|refused-by-nodes',
+    'Deployment/default/huge|resources',
+  ]);
+  expect(JSON.parse(JSON.stringify(folded))).toEqual(JSON.parse(JSON.stringify(loaded)));
+});
