@@ -96,6 +96,7 @@ export function isNews(node: OwnNode, order: Order): boolean {
 
 /**
  * Sets the labels and annotations, stores the job, and swaps the taint for a cordon, which DaemonSet pods tolerate.
+ * The finalizer comes now, since pods are bound before the node opens.
  * An open node is never gated again, and an operator's cordon is never claimed: such nodes are only labelled.
  */
 export function orderPatch(node: OwnNode, order: Order, nowMs: number): object {
@@ -110,7 +111,7 @@ export function orderPatch(node: OwnNode, order: Order, nowMs: number): object {
     [ANNOTATION.job]: holds ? JSON.stringify(job) : null,
   };
   return {
-    metadata: { resourceVersion: node.resourceVersion, labels, annotations },
+    metadata: { resourceVersion: node.resourceVersion, labels, annotations, finalizers: guardedFinalizers(node) },
     spec: { taints: node.taints.filter(({ key }) => key !== GATE_TAINT.key), ...(holds && { unschedulable: true }) },
   };
 }
@@ -123,7 +124,7 @@ export function holdingPatch({ resourceVersion }: OwnNode, holding: boolean): ob
 export function openPatch(node: OwnNode): object {
   const annotations = { [GATE_CORDON_ANNOTATION]: null, [ANNOTATION.job]: null, [HOLDING_ANNOTATION]: null };
   return {
-    metadata: { resourceVersion: node.resourceVersion, annotations, finalizers: guardedFinalizers(node) },
+    metadata: { resourceVersion: node.resourceVersion, annotations },
     spec: { unschedulable: null, taints: node.taints.filter(({ key }) => key !== CORDON_TAINT_KEY) },
   };
 }

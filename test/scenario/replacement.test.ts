@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { RESOURCES } from '../../agent/kube/resources.ts';
+import type { Node, Pod } from '../../local/cluster/objects.ts';
 import { breakNode } from '../../local/kubelet/break-node.ts';
 import { play } from '../../local/simulation/timeline.ts';
 import type { World } from '../../local/simulation/world.ts';
@@ -187,4 +188,20 @@ test('a spot warning ends a pod that nothing else may evict, and breaks no promi
 
   expect(world.evictions.map(({ forced }) => forced)).toEqual([true, true]);
   expect([running(world, 'web'), liveInstances(world), world.aws.instances().length]).toEqual([6, 6, 8]);
+});
+
+test('a Node that is deleted while still gated is drained of the pods that it has', async () => {
+  const world = await simulate({ objects: [nodeClass(), nodePool('default', LARGE), deployment('web', 1, '1')] });
+  const isBound = (): boolean => world.cluster.objects<Pod>(RESOURCES.pods).some(({ spec }) => spec.nodeName);
+  while (!isBound()) await world.advance(200);
+  const [node] = world.cluster.objects<Node>(RESOURCES.nodes);
+  expect(node?.spec?.unschedulable).toBe(true);
+  await world.cluster.kube.delete({ resource: RESOURCES.nodes, name: node?.metadata.name ?? '' });
+  await world.advance(3 * MINUTE_MS);
+
+  expect(world.evictions).toHaveLength(1);
+  expect([running(world, 'web'), world.aws.instances().map(({ state }) => state)]).toEqual([
+    1,
+    ['terminated', 'running'],
+  ]);
 });
