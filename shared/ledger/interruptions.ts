@@ -29,10 +29,20 @@ function newNodeOf({ newNodes }: Ledger, instanceId: string): NewNode | undefine
 }
 
 /** One that ends by itself before it opens, as with a disk that it may not decrypt, would be launched without end. */
-function endedEarly(state: Ledger, node: NewNode, instanceId: string, how: string, nowMs: number): LedgerEvent[] {
+function endedEarly(
+  state: Ledger,
+  node: NewNode,
+  instanceId: string,
+  how: 'stopped' | 'terminated',
+  nowMs: number,
+): LedgerEvent[] {
   const reason = `${node.instanceType} ${instanceId} in ${node.zone} was ${how}`;
   const blame = hasReached(node, 'holding') ? [] : blameBoot(state, node, `${reason} before it was ready`, nowMs);
-  return [{ type: 'InstanceAbandoned', nodeId: node.id, instanceId, reason }, ...blame];
+  if (node.nodeName === undefined)
+    return [{ type: 'InstanceAbandoned', nodeId: node.id, instanceId, reason }, ...blame];
+  // Pods are bound before a node opens, so one that has joined leaves as an open node does.
+  if (how === 'stopped') return [...depart(state, instanceId, DEPARTURES.stopped, nowMs), ...blame];
+  return [{ type: 'NodeSettled', nodeId: node.id }, { type: 'InstanceTerminated', instanceId }, ...blame];
 }
 
 /** The view may lag a gate that has opened, so whatever has a Node is drained. */
