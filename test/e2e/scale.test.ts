@@ -3,6 +3,7 @@ import { tmpdir } from 'node:os';
 import { delimiter, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { planFiles } from '../../cli/commands/plan.ts';
+import { mergePatch } from '../../local/cluster/merge-patch.ts';
 import { isReady, objectKey } from '../../local/cluster/objects.ts';
 import { builtInCatalog } from '../../shared/catalog/built-in.ts';
 import { eventually } from '../support/eventually.ts';
@@ -13,10 +14,11 @@ import { daemonSets, services } from '../support/rig-workload.ts';
 const SCENARIOS = process.env.JOINERY_E2E_SCENARIOS?.split(delimiter);
 const LIMIT_MS = 300_000;
 
-function generated(pods: number): string {
+function generated(pods: number, poolSpec: object = {}): string {
   const folder = mkdtempSync(join(tmpdir(), 'joinery-scale-'));
   onTestFinished(() => rmSync(folder, { recursive: true }));
-  const items = [nodePool('default'), nodeClass(), ...daemonSets('all'), ...services('app', pods)];
+  const pool = mergePatch(nodePool('default'), { spec: poolSpec });
+  const items = [pool, nodeClass(), ...daemonSets('all'), ...services('app', pods)];
   writeFileSync(join(folder, 'scenario.json'), JSON.stringify({ apiVersion: 'v1', kind: 'List', items }));
   return join(folder, 'scenario.json');
 }
@@ -76,7 +78,8 @@ test.each(SCENARIOS ?? ['1,000 generated pods'])(
 test.skipIf(SCENARIOS)(
   'without binding, or its permission, all pods run and every DaemonSet gets its room',
   async () => {
-    const { system } = await scaleUp(generated(300), false);
+    // Nominations leave a loose fleet, and consolidating it would hide whether every launch became a node.
+    const { system } = await scaleUp(generated(300, { disruption: { consolidateAfter: 'Never' } }), false);
     expect(system.refusals()).toEqual([]);
     expect(await system.events('Scheduled')).toEqual([]);
   },
